@@ -1,0 +1,21 @@
+"""Say what happens in a video, and show which words the video supports."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from clipsay.errors import ClipsayError
+
+if TYPE_CHECKING:
+    pass
+
+__version__ = "0.1.0"
+__all__ = ["ClipsayError"]
+
+# Each name is imported on first use, so that scoring never pays for video, nor --help for either.
+_HOMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clipsay' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,3 @@
+from clipsay.cli import main
+
+main()

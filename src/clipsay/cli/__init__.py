@@ -1,0 +1,36 @@
+"""The `clipsay` command. Each subcommand imports its machinery only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import clipsay
+from clipsay.errors import ClipsayError, UsageError
+from clipsay.progress import notice
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"clipsay {clipsay.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Say what happens in a video, and show which words the video supports."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="clipsay")
+    except ClipsayError as error:
+        notice(f"clipsay: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,1 @@
+"""Tokens, vocabularies, the objects and actions of a sentence, and word vectors."""
