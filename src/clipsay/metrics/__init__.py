@@ -1,0 +1,1 @@
+"""Caption metrics, one a file: statistics for each clip, then an aggregate."""

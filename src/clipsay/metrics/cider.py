@@ -1,0 +1,83 @@
+"""CIDEr-D (Vedantam, Zitnick and Parikh, 2015): agreement on n-grams that few clips share."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from clipsay.errors import DatasetError
+from clipsay.metrics.ngrams import Counts, Floats, Ints, References, Sentences
+from clipsay.text.tokens import tokenize
+
+SIGMA = 6.0
+UNDEFINED = "CIDEr is undefined over one clip: it weighs an n-gram by how few clips have it"
+
+
+class Cider:
+    """Scores any number of predictions against references that are weighed once.
+
+    Document frequencies come from `corpus`, or else from the references themselves.
+    """
+
+    def __init__(
+        self, references: References, corpus: References | None = None, sigma: float = SIGMA
+    ) -> None:
+        self._references = references
+        self._corpus = references if corpus is None else corpus
+        self._sigma = sigma
+        self._rarities = [_rarities(table, self._corpus) for table in self._corpus.counts]
+        self._vectors = self._weigh(references)
+
+    def statistics(self, predictions: Sentences, clips: Ints | None = None) -> Floats:
+        """Each prediction's score times 100. `clips` holds their clips, if not one each in turn."""
+        references = self._references
+        clips = np.arange(len(references.sizes)) if clips is None else clips
+        total = np.zeros(len(predictions))
+        vectors = self._weigh(predictions)
+        for order, (ours, theirs) in enumerate(references.shared(predictions, clips)):
+            said = predictions.counts[order].sentence[ours]
+            known = references.counts[order].sentence[theirs]
+            (weight, scale), (their_weight, their_scale) = vectors[order], self._vectors[order]
+            overlap = np.minimum(weight[ours], their_weight[theirs]) * their_weight[theirs]
+            gap = predictions.lengths[said] - references.lengths[known]
+            penalty = np.exp(-(gap**2) / (2 * self._sigma**2))
+            similarity = overlap * scale[said] * their_scale[known] * penalty
+            total += np.bincount(said, similarity, len(predictions))
+        return 100 * 10 * total / references.orders / references.sizes[clips]
+
+    def _weigh(self, sentences: Sentences) -> list[tuple[Floats, Floats]]:
+        """For each order, every row's TF-IDF weight and one over every sentence's norm."""
+        rarities = self._rarities
+        if sentences is not self._corpus:
+            numbers = sentences.grams_in(self._corpus)
+            rarities = [rarity[number] for rarity, number in zip(rarities, numbers, strict=True)]
+        vectors = []
+        for table, rarity in zip(sentences.counts, rarities, strict=True):
+            weight = table.times * rarity[table.gram]
+            norm = np.sqrt(np.bincount(table.sentence, weight**2, len(sentences)))
+            vectors.append((weight, 1 / np.where(norm > 0, norm, 1)))
+        return vectors
+
+
+def _rarities(table: Counts, corpus: References) -> Floats:
+    """Each n-gram's inverse document frequency. One more, for ABSENT, comes last."""
+    clips = len(corpus.sizes)
+    first_in_clip = np.diff(table.gram * clips + corpus.clip[table.sentence], prepend=-1) > 0
+    frequency = np.bincount(table.gram[first_in_clip], minlength=len(table.spellings) + 1)
+    rarities: Floats = np.log(clips / np.maximum(frequency, 1))
+    return rarities
+
+
+def cider(predictions: Sequence[str], references: Sequence[Sequence[str]]) -> float:
+    """The corpus score of raw sentences, times 100. The last few sets of references stay cached."""
+    if len(predictions) != len(references):
+        raise ValueError(f"{len(predictions)} predictions for {len(references)} clips")
+    if len(references) < 2:
+        raise DatasetError(UNDEFINED)
+    scorer = _scorer(tuple(map(tuple, references)))
+    return float(scorer.statistics(Sentences(list(map(tokenize, predictions)))).mean())
+
+
+@lru_cache(maxsize=4)
+def _scorer(references: tuple[tuple[str, ...], ...]) -> Cider:
+    return Cider(References([list(map(tokenize, clip)) for clip in references]))
