@@ -1,0 +1,121 @@
+"""The objects, actions and attributes of a caption, from a small network distilled from spaCy."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from clipsay.storage import file_digest
+from clipsay.text.lexicon import Lexicon, Part
+
+Kind = Literal["object", "action", "attribute"]
+
+WEIGHTS = Path(__file__).with_name("tagger.safetensors")
+TAGS = ("other", "noun", "noun+", "verb", "verb+", "adj")  # A plus marks an inflected form.
+LAYERS = 3
+WINDOW = 5
+
+_KINDS: dict[str, Kind] = {"noun": "object", "verb": "action", "adj": "attribute"}
+_INFLECTED: dict[str, Part] = {"noun+": "noun", "verb+": "verb"}
+_LETTER = r"(?:[^\W_]|[\u0300-\u036f])"
+_TOKEN = re.compile(
+    rf"""(?P<stop>[.!?;:])
+    | {_LETTER}+?(?=n['\u2019]t\b) | n['\u2019]t\b | (?<=\w)['\u2019](?:s|re|ve|ll|d|m)\b
+    | {_LETTER}+(?:(?:-|(?<=\d)[.,/:](?=\d)){_LETTER}+)*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class ContentWord:
+    text: str  # As it is spelt in the caption.
+    lemma: str  # Its dictionary form, in lower case.
+    kind: Kind  # Attributes are adjectives, colours and numbers.
+    start: int  # `text` is `caption[start:end]`.
+    end: int
+
+
+def content_words(text: str) -> list[ContentWord]:
+    """The content words of one or several sentences, in order."""
+    tagger = _tagger()
+    found = []
+    for tokens in _sentences(text):
+        words = [_normalised(token[0]) for token in tokens]
+        for token, word, tag in zip(tokens, words, tagger.tags(words), strict=True):
+            if kind := _KINDS.get(tag.rstrip("+")):
+                lemma = tagger.lemma(word, _INFLECTED[tag]) if tag in _INFLECTED else word
+                found.append(ContentWord(token[0], lemma, kind, *token.span()))
+    return found
+
+
+def signature() -> str:
+    """Pins the tagger's weights."""
+    return f"tagger:{file_digest(WEIGHTS)[:8]}"
+
+
+def features(word: str, lexicon: Lexicon) -> list[str]:
+    """What the network knows of a word. All but the first carry over to words it never saw."""
+    shape = "digits" if word[0].isdigit() else "hyphen" if "-" in word else "letters"
+    endings = [f"-{word[-length:]}" for length in (2, 3) if len(word) > length]
+    return [word, f"<{shape}>", f"[{lexicon.readings(word)}]", *endings]
+
+
+def _sentences(text: str) -> Iterator[list[re.Match[str]]]:
+    sentence: list[re.Match[str]] = []
+    for token in _TOKEN.finditer(text):
+        if not token["stop"]:
+            sentence.append(token)
+        elif sentence:
+            yield sentence
+            sentence = []
+    if sentence:
+        yield sentence
+
+
+def _normalised(word: str) -> str:
+    return unicodedata.normalize("NFC", word.lower().replace("\u2019", "'"))
+
+
+class _Tagger:
+    """Summed feature embeddings, then residual convolutions; tools/train_tagger.py trains it."""
+
+    def __init__(self) -> None:
+        with safe_open(WEIGHTS, "numpy") as file:
+            tables = json.loads(file.metadata()["tables"])
+            self._weights = {name: file.get_tensor(name).astype("f") for name in file.offset_keys()}
+        self._rows = {feature: row for row, feature in enumerate(tables["features"])}
+        lemmas = {part: frozenset(words.split()) for part, words in tables["lemmas"].items()}
+        self._lexicon = Lexicon(lemmas, tables["irregular"])
+        self.lemma = lru_cache(8192)(self._lexicon.lemma)
+        self._embedding = lru_cache(8192)(self._embed)
+
+    def tags(self, words: Sequence[str]) -> list[str]:
+        margin = WINDOW // 2
+        windows = np.arange(len(words))[:, None] + np.arange(WINDOW)
+        padded = np.zeros((len(words) + 2 * margin, self._weights["embedding"].shape[1]), "f")
+        hidden = padded[margin:-margin]
+        hidden[:] = [self._embedding(word) for word in words]
+        for layer in range(LAYERS):
+            context = padded.take(windows, axis=0).reshape(len(words), -1)
+            hidden += np.maximum(self._linear(f"layer{layer}", context), 0)
+        return [TAGS[best] for best in self._linear("output", hidden).argmax(axis=1).tolist()]
+
+    def _linear(self, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        outputs: NDArray[np.float32] = inputs @ self._weights[name] + self._weights[f"{name}.bias"]
+        return outputs
+
+    def _embed(self, word: str) -> NDArray[np.float32]:
+        rows = [self._rows[name] for name in features(word, self._lexicon) if name in self._rows]
+        total: NDArray[np.float32] = self._weights["embedding"][rows].sum(axis=0)
+        return total
+
+
+_tagger = cache(_Tagger)
