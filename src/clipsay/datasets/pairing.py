@@ -1,20 +1,165 @@
 """Which prediction belongs to which references."""
 
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from clipsay.datasets.clip import Clip
+from clipsay.datasets.messages import counted, quote
+from clipsay.datasets.names import NameIndex, composed, every_name
 from clipsay.errors import DatasetError
+
+_TOLERANCE = 0.25  # Seconds: room for rounding, and for a span that is snapped to frames.
+
+
+@dataclass(frozen=True)
+class _Match:
+    prediction: Clip
+    references: list[int]  # Places in the references; more than one is an ambiguity.
+    strength: float  # Infinite for an id, else how many parts of the path agree.
 
 
 def pair(
     predictions: Sequence[Clip], references: Sequence[Clip], *, subset: bool = False
 ) -> list[tuple[Clip, Clip]]:
-    """Each prediction beside its references, in the order of the references."""
-    by_stem = {Path(clip.id).stem: clip for clip in predictions}
-    pairs = [
-        (by_stem[stem], clip) for clip in references if (stem := Path(clip.id).stem) in by_stem
-    ]
-    if not subset and not len(pairs) == len(predictions) == len(references):
-        raise DatasetError("the predictions and the references are not of the same clips")
+    """Each prediction beside its references, in the order of the references.
+
+    A prediction in the result has exactly one caption; a reference has at least one, none blank.
+    Anything left over on either side is an error, unless `subset` asks for what both have.
+    """
+    if repeats := [name for name, n in Counter(clip.id for clip in references).items() if n > 1]:
+        raise DatasetError(counted(repeats, "id", "given to several references"))
+    finder = _Finder(references)
+    matches = _without_outmatched([finder.match(clip) for clip in predictions])
+    claims: defaultdict[int, list[Clip]] = defaultdict(list)
+    for match in matches:
+        for at in match.references:
+            claims[at].append(match.prediction)
+    _refuse_ambiguity(matches, claims, references)
+
+    pairs, missing, failed, unlabelled = [], [], [], []
+    for at, reference in enumerate(references):
+        prediction = next((clip for clip in claims[at] if clip.captions), None)
+        captions = tuple(filter(str.strip, reference.captions))
+        if not captions:
+            unlabelled.append(reference.id)
+        elif prediction is None:
+            missing.append(reference.id)
+            failed += [clip for clip in claims[at] if clip.error]
+        else:
+            pairs.append((prediction, replace(reference, captions=captions)))
+    strays = [match.prediction for match in matches if not match.references]
+    if not pairs or (not subset and (missing or strays or unlabelled)):
+        advice = "; --subset scores the clips that both have" if pairs else "; no clip is in both"
+        raise DatasetError(_leftovers(missing, failed, strays, unlabelled) + advice)
     return pairs
+
+
+class _Finder:
+    """The references that a prediction names: by id, else by path or stem and then by span."""
+
+    def __init__(self, references: Sequence[Clip]) -> None:
+        self._references = references
+        self._by_id = {composed(clip.id): at for at, clip in enumerate(references)}
+
+    def match(self, prediction: Clip) -> _Match:
+        at = self._by_id.get(composed(prediction.id))
+        if at is not None:
+            return _Match(prediction, [at], math.inf)
+        strength, named = self._by_name.find(every_name(prediction))
+        return _Match(prediction, self._with_span(prediction, named)[:2], strength)
+
+    @cached_property
+    def _by_name(self) -> NameIndex[int]:
+        places = sorted(range(len(self._references)), key=self._start)
+        return NameIndex((every_name(self._references[at]), at) for at in places)
+
+    def _start(self, at: int) -> float:
+        """Whole videos sort before any span."""
+        clip = self._references[at]
+        return (clip.start or 0.0) if clip.has_span else -math.inf
+
+    def _with_span(self, prediction: Clip, named: list[int]) -> list[int]:
+        """Of references sorted by start: the closest to the span, else the whole videos."""
+        whole = [at for at in named[:2] if not self._references[at].has_span]
+        if not prediction.has_span:
+            return whole or named
+        start = prediction.start or 0.0
+        first = bisect_left(named, start - _TOLERANCE, key=self._start)
+        last = bisect_right(named, start + _TOLERANCE, key=self._start)
+        gaps = {at: _gap(prediction, self._references[at]) for at in named[first:last]}
+        least = min([_TOLERANCE, *gaps.values()])
+        return [at for at, gap in gaps.items() if gap == least] or whole
+
+
+def _gap(prediction: Clip, reference: Clip) -> float:
+    gap = abs((prediction.start or 0.0) - (reference.start or 0.0))
+    if prediction.end is None or reference.end is None:
+        return gap
+    return max(gap, abs(prediction.end - reference.end))
+
+
+def _without_outmatched(matches: list[_Match]) -> list[_Match]:
+    """Once `cats/1.mp4` has its own prediction, one for `dogs/1.mp4` is of some other clip."""
+    best: dict[int, _Match] = {}
+    for match in sorted(matches, key=lambda match: match.strength):
+        best.update(dict.fromkeys(match.references, match))
+
+    def is_outmatched(match: _Match, at: int) -> bool:
+        video, rival = match.prediction.video, best[at]
+        return rival.strength > match.strength and video not in (None, rival.prediction.video)
+
+    return [
+        replace(match, references=[])
+        if all(is_outmatched(match, at) for at in match.references)
+        else match
+        for match in matches
+    ]
+
+
+def _refuse_ambiguity(
+    matches: list[_Match], claims: dict[int, list[Clip]], references: Sequence[Clip]
+) -> None:
+    """Faults that no choice of subset mends."""
+    if vague := [match for match in matches if len(match.references) > 1]:
+        fault = counted(
+            [match.prediction.id for match in vague], "prediction", "with an ambiguous stem or span"
+        )
+        one, other = (quote(references[at].id) for at in vague[0].references)
+        raise DatasetError(f"{fault}: the first fits both {one} and {other}")
+    crowded = {
+        references[at].id: clips
+        for at, clips in claims.items()
+        if sum(len(clip.captions) for clip in clips) > 1
+    }
+    if crowded:
+        fault = counted(crowded, "clip", "with duplicate predictions")
+        raise DatasetError(fault + _why_crowded(next(iter(crowded.values()))))
+
+
+def _why_crowded(clips: list[Clip]) -> str:
+    if len(clips) == 1:
+        return "; predictions have one caption a clip, and come before the references"
+    if len({clip.video for clip in clips} - {None}) > 1:
+        return f": an ambiguous stem fits both {quote(clips[0].id)} and {quote(clips[1].id)}"
+    if all(clip.has_span for clip in clips):
+        return "; to score whole videos, caption them with --no-shots"
+    return ""
+
+
+def _leftovers(
+    missing: list[str], failed: list[Clip], strays: list[Clip], unlabelled: list[str]
+) -> str:
+    faults = []
+    if missing:
+        faults.append(counted(missing, "clip", "with no prediction"))
+    if failed:
+        faults[-1] += f", of which {len(failed)} failed to be captioned ({quote(failed[0].error)})"
+    if strays:
+        faults.append(counted([clip.id for clip in strays], "prediction", "with no clip"))
+    if unlabelled:
+        faults.append(counted(unlabelled, "clip", "with no reference caption"))
+    return "; ".join(faults) or "nothing to score"

@@ -1,31 +1,50 @@
-"""A file to clips."""
+"""A file of any layout to clips."""
 
-import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from clipsay.datasets.clip import Clip
+from clipsay.datasets.columns import Record
+from clipsay.datasets.json_layouts import is_json, json_records
+from clipsay.datasets.messages import opened
+from clipsay.datasets.records import gather
+from clipsay.datasets.splits import select, with_other_names
+from clipsay.datasets.text_layouts import line_records, table_records
+from clipsay.datasets.videos import with_videos
+from clipsay.errors import DatasetError
 
-SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt"})
+_SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt"})
 
 
 def is_dataset(path: Path) -> bool:
     """Whether a path names a dataset file rather than a video or a folder."""
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+    return path.suffix.lower() in _SUFFIXES and not path.is_dir()
 
 
 def read_dataset(
-    path: Path, *, split: str | None = None, ids: Path | None = None, videos: Path | None = None
+    path: Path,
+    *,
+    split: str | None = None,
+    ids: Path | None = None,
+    videos: Path | None = None,
+    merge: bool = True,
 ) -> list[Clip]:
-    """Reads references or predictions, in file order."""
-    rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-    return [
-        Clip(
-            str(row.get("id", row.get("video"))),
-            tuple(row.get("captions", [row["caption"]] if "caption" in row else [])),
-            path.parent / row["video"] if "video" in row else None,
-            row.get("start"),
-            row.get("end"),
-            row.get("category"),
-        )
-        for row in rows
-    ]
+    """Reads references or predictions, in file order, recognising the layout from the content.
+
+    `split` is one that the file names, or a file of ids. `ids` is a two-column file that gives
+    clips a second name, and with it MSVD's standard splits. `videos` is a folder in which to find
+    clips by stem. Rows of one clip become one record, unless `merge` is off.
+    """
+    with opened(path) as text:
+        clips = gather(_records(text), path.parent, merge=merge)
+        if not clips:
+            raise DatasetError("holds no clips")
+    if ids is not None:
+        clips = with_other_names(clips, ids)
+    if split is not None:
+        clips = select(clips, split, source=path, msvd=ids is not None)
+    return clips if videos is None else with_videos(clips, videos)
+
+
+def _records(text: str) -> Iterator[Record]:
+    return json_records(text) if is_json(text) else table_records(text) or line_records(text)

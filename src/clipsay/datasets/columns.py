@@ -1,0 +1,104 @@
+"""What the keys of a JSON object, or the columns of a table, stand for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from clipsay.datasets.messages import first_few, quote
+from clipsay.errors import DatasetError
+
+# Each role's names, best first, as `plain` spells them.
+_TIME_ENDINGS = [time + unit for time in ("", "time") for unit in ("", "s", "sec", "seconds")]
+_ROLES = {
+    "id": ("id", "clipid"),
+    "video_id": ("videoid", "imageid", "vid", "videoname", "clipname", "clip"),
+    "video": ("video", "videopath", "videofile", "path", "filepath", "filename", "file"),
+    "start": tuple(f"start{ending}" for ending in _TIME_ENDINGS),
+    "end": tuple(f"end{ending}" for ending in _TIME_ENDINGS),
+    "span": ("timestamp", "segment"),
+    "category": ("category",),
+    "split": ("split",),
+    "language": ("language",),
+    "error": ("error",),
+}
+NAME_ROLES = frozenset({"id", "video_id", "video"})
+_CAPTIONS = (
+    re.compile(r"(caption|prediction|reference|sentence|hypothesis)s?\d*"),
+    re.compile(r"(description|text|encap)s?\d*"),  # Often metadata, so only if nothing better.
+)
+_OTHER_UNITS = re.compile(r"(start|end)(time)?(frame|ms|millis|min).*")
+
+
+class Record(NamedTuple):
+    """A row of any layout, before its values are checked."""
+
+    place: str  # Where a message says that it is, such as "line 3".
+    fields: dict[str, Any]  # By role.
+    captions: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Columns:
+    roles: dict[str, int]
+    captions: tuple[int, ...]
+    msr_vtt: bool  # Its rows describe files that are cut already, and number their categories.
+
+    def record(self, place: str, values: Sequence[Any]) -> Record:
+        captions: list[Any] = []
+        for column in self.captions:
+            value = values[column]
+            captions += value if isinstance(value, list) else [] if value is None else [value]
+        if len(self.captions) > 1:
+            captions = [caption for caption in captions if caption != ""]
+        fields = {role: values[column] for role, column in self.roles.items()}
+        if self.msr_vtt:
+            fields["msr_vtt_category"] = fields.pop("category")
+        return Record(place, fields, captions)
+
+
+def plain(name: str) -> str:
+    """`VideoID`, `video_id` and `Video Id` are one name."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+@lru_cache(maxsize=256)
+def role_of(name: str) -> str | None:
+    name = plain(name)
+    if any(pattern.fullmatch(name) for pattern in _CAPTIONS):
+        return "captions"
+    return next((role for role, names in _ROLES.items() if name in names), None)
+
+
+@lru_cache(maxsize=256)
+def columns_of(header: tuple[str, ...]) -> Columns:
+    names = [plain(name) for name in header]
+    roles = {
+        role: names.index(present[0])
+        for role, spellings in _ROLES.items()
+        if (present := [name for name in spellings if name in names])
+    }
+    for name, written in zip(names, header, strict=True):
+        if (other := _OTHER_UNITS.fullmatch(name)) and other[1] not in roles:
+            raise DatasetError(f"{quote(written)} is not in seconds; give 'start' and 'end'")
+    msr_vtt = {"videoid", "url", "category", "starttime", "endtime"} <= set(names)
+    if msr_vtt:  # The times say where on YouTube the clip was cut from.
+        del roles["start"], roles["end"]
+        roles.pop("id", None)  # Only a counter.
+    if not {"videoid", "start", "end", "description"} <= set(names):
+        roles.pop("language", None)  # Only MSVD's corpus is filtered by language.
+    return Columns(roles, _caption_columns(names), msr_vtt)
+
+
+def _caption_columns(names: list[str]) -> tuple[int, ...]:
+    for pattern in _CAPTIONS:
+        found = {
+            at: match[1] for at, name in enumerate(names) if (match := pattern.fullmatch(name))
+        }
+        written = [names[at] for at in found]
+        if len(set(found.values())) > 1 or {"caption", "captions"} <= set(written):
+            raise DatasetError(f"any of {first_few(written)} could be the captions; keep one")
+        if found:
+            return tuple(found)
+    return ()

@@ -1,0 +1,61 @@
+"""Finding a clip by id, by the end of its path, or by its file stem."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+from clipsay.datasets.clip import Clip
+
+VIDEO_SUFFIXES = frozenset(
+    {".3g2", ".3gp", ".asf", ".avi", ".divx", ".f4v", ".flv", ".gif", ".m2ts", ".m4v", ".mkv"}
+    | {".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv"}
+)
+
+Item = TypeVar("Item")
+
+
+def composed(text: str) -> str:
+    """Accents in one spelling: macOS stores them as separate characters."""
+    return unicodedata.normalize("NFC", text)
+
+
+def is_video_name(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in VIDEO_SUFFIXES
+
+
+def stem(name: str) -> str:
+    """A name without folders or a video suffix. Other dots stay, for `take.1` is not `take.2`."""
+    last = composed(name).replace("\\", "/").rpartition("/")[2]
+    return last.rpartition(".")[0] if is_video_name(last) else last
+
+
+def every_name(clip: Clip) -> tuple[str, ...]:
+    if clip.video is None:
+        return clip.names
+    # Path.resolve would ask the disk about every folder of every clip.
+    return (os.path.abspath(clip.video), *clip.names)  # noqa: PTH100
+
+
+class NameIndex(Generic[Item]):
+    """Items by their names. The more of a path's end two names share, the better they match."""
+
+    def __init__(self, entries: Iterable[tuple[Iterable[str], Item]]) -> None:
+        self._items: dict[tuple[int, str], list[Item]] = {}
+        for names, item in entries:
+            for key in {key for name in names for key in _keys(name)}:
+                self._items.setdefault(key, []).append(item)
+
+    def find(self, names: Iterable[str]) -> tuple[int, list[Item]]:
+        """How many parts of a path matched (0 for the stem alone), and the items in their order."""
+        known = (key for name in names for key in _keys(name) if key in self._items)
+        best = max(known, key=lambda key: key[0], default=None)
+        return (0, []) if best is None else (best[0], self._items[best])
+
+
+def _keys(name: str) -> Iterator[tuple[int, str]]:
+    yield 0, stem(name)
+    tail = ""
+    for depth, part in enumerate(reversed(composed(name).replace("\\", "/").split("/")), 1):
+        tail = f"{part}/{tail}"
+        yield depth, tail

@@ -1,0 +1,145 @@
+"""The layouts that are plain text: a table with a header, or a name and a caption on each line."""
+
+import ast
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from clipsay.datasets.columns import NAME_ROLES, Record, columns_of, role_of
+from clipsay.datasets.messages import first_few, quote
+from clipsay.datasets.names import is_video_name
+from clipsay.errors import DatasetError
+
+_TITLE_LINES = 10
+_NAME_COLUMNS = "'id', 'video_id' or 'video'"
+_PRINTED_LIST = re.compile(r"""\[\s*(['"].*['"]\s*)?\]""", re.DOTALL)
+
+Row = tuple[int, list[str]]  # The line that it begins on, and its cells.
+
+
+def table_records(text: str) -> Iterator[Record] | None:
+    """The rows under a header, or None if the text has no header."""
+    for number, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        for delimiter in "\t,;|":
+            header = [cell.strip(' "') for cell in line.split(delimiter)]
+            if _is_header(header, number):
+                return _table(_rows(text, delimiter, number), header, delimiter)
+    return None
+
+
+def line_records(text: str) -> Iterator[Record]:
+    """Without a header: a name, a tab or a space, and a caption; or a list of video files."""
+    lines = numbered_lines(text)
+    if all(is_video_name(line) and "\t" not in line for _, line in lines):
+        return (Record(f"line {number}", {"video": line}, ()) for number, line in lines)
+    tabbed = "\t" in lines[0][1] or sum("\t" in line for _, line in lines) * 2 >= len(lines)
+    if tabbed and len(lines) > 1 and all(line.count("\t") > 1 for _, line in lines):
+        raise DatasetError(f"more than two columns need a header, with {_NAME_COLUMNS}")
+    if not tabbed and re.match(r"\S*[,;]", lines[-1][1]):
+        raise DatasetError(f"a CSV file needs a header, with {_NAME_COLUMNS}")
+    if tabbed and '"' in text:
+        return _by_name(_filled(_rows(text, "\t", 0)))
+    return _by_name((number, line.split("\t" if tabbed else None, 1)) for number, line in lines)
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that are neither blank nor comments, without their outer spaces."""
+    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    return [(number, line) for number, line in lines if line and line[:2] != "# "]
+
+
+def _is_header(cells: list[str], line: int) -> bool:
+    roles = {role_of(cell) for cell in cells if not cell.startswith("# ")} - {None}
+    if roles & NAME_ROLES:
+        return len(roles) > 1 or line == 1
+    if "captions" in roles and line == 1 and len(cells) > 1:
+        raise DatasetError(f"no column of {first_few(cells)} names the clip; use {_NAME_COLUMNS}")
+    return False
+
+
+def _rows(text: str, delimiter: str, header_line: int) -> list[Row]:
+    """The rows below a line. Tab-separated files are as often written raw as with CSV's quoting."""
+    body = "".join(text.split("\n", header_line)[header_line:])
+    reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, line = [], header_line + 1
+    try:
+        for cells in reader:
+            following = header_line + reader.line_num + 1
+            if delimiter == "\t" and following > line + 1:
+                _refuse_swallowed_rows(line, cells)
+            rows.append((line, cells))
+            line = following
+    except csv.Error as error:
+        if delimiter != "\t":
+            raise DatasetError(f"line {line}: a quotation mark is out of place: {error}") from error
+        rows = list(enumerate((raw.split("\t") for raw in body.split("\n")), header_line + 1))
+    return rows
+
+
+def _refuse_swallowed_rows(line: int, cells: list[str]) -> None:
+    if any(re.search(r"\n\S+\t", cell) for cell in cells):
+        raise DatasetError(
+            f"line {line}: a quotation mark opens a caption that runs over what look like rows; "
+            "remove it, or use JSON Lines"
+        )
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if "".join(row[1]).strip() and row[1][0][:2] != "# ")
+
+
+def _table(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[Record]:
+    while not header[-1]:
+        header.pop()
+    columns, width = columns_of(tuple(header)), len(header)
+    for line, cells in _filled(rows):
+        if cells[:width] == header:  # Files joined end to end repeat it.
+            continue
+        if "".join(cells[width:]).strip():
+            if delimiter != "\t" or width - 1 not in columns.captions:
+                raise DatasetError(
+                    f"line {line}: {len(cells)} cells under a header of {width}; "
+                    f"put text that holds {delimiter!r} in double quotes"
+                )
+            cells[width - 1 :] = ["\t".join(cells[width - 1 :])]
+        if len(cells) < width:
+            _refuse_stray_text(line, cells)
+            cells += [""] * (width - len(cells))
+        values: list[Any] = list(cells)
+        for column in columns.captions:
+            if cells[column][:1] == "[" and _PRINTED_LIST.fullmatch(cells[column]):
+                values[column] = _printed_list(line, cells[column])
+        yield columns.record(f"line {line}", values)
+
+
+def _printed_list(line: int, cell: str) -> Any:
+    """A list of captions in one cell, as pandas writes it."""
+    try:
+        # NumPy prints no commas, and Python would read its strings as one.
+        if not re.search(r"""['"]\s+['"]""", cell):
+            return ast.literal_eval(cell)
+    except (SyntaxError, ValueError):
+        pass
+    raise DatasetError(f"line {line}: {quote(cell)} is not a list of captions between commas")
+
+
+def _by_name(rows: Iterable[Row]) -> Iterator[Record]:
+    for name, group in groupby(rows, key=lambda row: row[1][0]):
+        run = list(group)
+        line, cells = run[0]
+        if role_of(name) in NAME_ROLES and role_of("".join(cells[1:])) == "captions":
+            continue  # A header with a space between its two words.
+        _refuse_stray_text(line, cells)
+        yield Record(f"line {line}", {"id": name}, ["\t".join(cells[1:]) for _, cells in run])
+
+
+def _refuse_stray_text(line: int, cells: list[str]) -> None:
+    """A name alone is a clip with an empty caption, but words alone are part of a broken row."""
+    if len(cells) == 1 and " " in (text := cells[0].strip()) and not is_video_name(text):
+        raise DatasetError(
+            f"line {line}: {quote(text)} is not a clip and a caption; "
+            "put a caption that holds a line break in double quotes"
+        )
