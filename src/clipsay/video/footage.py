@@ -1,12 +1,13 @@
 """What is asked of a video, and what comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 BURST_STEP = 1 / 8  # seconds between the frames of a burst
+SLACK = 1e-3  # Matroska rounds times to milliseconds, which must not change the frame on show
 
 Pixels = NDArray[np.uint8]
 Seconds = NDArray[np.float64]
@@ -20,14 +21,19 @@ class Sampling:
     size: int  # each frame is squashed to a square of this side
     burst: int = 1  # frames around each moment
 
+    def __post_init__(self) -> None:
+        if min(self.count, self.size, self.burst) < 1:
+            raise ValueError(f"{self}: count, size and burst must be at least 1")
+
     def moments(self, start: float, end: float) -> Seconds:
         return start + (np.arange(self.count) + 0.5) * (end - start) / self.count
 
     def instants(self, start: float, end: float) -> Seconds:
-        """The time of every frame, burst after burst. A burst slides to stay inside the span."""
+        """When to take each frame, burst after burst. A burst slides to stay inside the span."""
         length = min((self.burst - 1) * BURST_STEP, end - start)
         firsts = np.clip(self.moments(start, end) - length / 2, start, end - length)
-        return (firsts[:, None] + np.linspace(0, length, self.burst)).ravel()
+        instants = (firsts[:, None] + np.linspace(0, length, self.burst)).ravel()
+        return np.clip(instants + SLACK, start, max(start, end - SLACK))
 
 
 @dataclass(frozen=True)
@@ -43,4 +49,18 @@ class Footage:
     start: float
     end: float
     frames: Mapping[Sampling, Frames]
-    warning: str | None = None  # where a truncated file stopped
+    warning: str | None = None  # where a truncated file stopped, or a damaged one lost frames
+    after_cut: bool = False  # it starts at a cut, and not where a long take was split
+
+
+def gather(
+    samplings: Iterable[Sampling], start: float, end: float, look: Callable[[float, int], Pixels]
+) -> dict[Sampling, Frames]:
+    """Stacks `look(instant, size)` for every frame that the samplings take from a span."""
+    return {
+        sampling: Frames(
+            np.stack([look(instant, sampling.size) for instant in sampling.instants(start, end)]),
+            sampling.moments(start, end),
+        )
+        for sampling in samplings
+    }

@@ -1,0 +1,78 @@
+"""One span, from a track or from arrays, to its samples."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain
+
+import numpy as np
+from av.video.frame import VideoFrame
+
+from clipsay.video.container import UnreadableError
+from clipsay.video.decoding import NO_FRAMES, Picture, Playback
+from clipsay.video.footage import Footage, Pixels, Sampling, gather
+from clipsay.video.scaling import Scaler
+from clipsay.video.track import Track
+
+_WORTH_A_SEEK = 2.0  # seconds of packets that would otherwise be read for nothing
+
+
+def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end: float) -> Footage:
+    sizes: dict[float, set[int]] = defaultdict(set)
+    for sampling in samplings:
+        for instant in sampling.instants(start, end):
+            sizes[instant].add(sampling.size)
+    instants = sorted(sizes)
+
+    def wants(time: float, until: float) -> bool:
+        return bisect_left(instants, time) < bisect_left(instants, until)
+
+    playback, scale = Playback(track), Scaler()
+    runs = (playback.pictures(first, last, wants) for first, last in _stretches(track, instants))
+    looks: dict[tuple[float, int], Pixels] = {}
+    for frame, shown_at in _on_show(chain.from_iterable(runs), instants):
+        for size in set().union(*(sizes[instant] for instant in shown_at)):
+            looks.update(dict.fromkeys([(at, size) for at in shown_at], scale(frame, size)))
+    frames = gather(samplings, start, end, lambda instant, size: looks[instant, size])
+    return Footage(start, end, frames, playback.take_warning(end))
+
+
+def sample_frames(frames: Sequence[Pixels], samplings: Sequence[Sampling], fps: float) -> Footage:
+    scale = Scaler()
+
+    @cache
+    def convert(index: int, size: int) -> Pixels:
+        return scale(VideoFrame.from_ndarray(np.ascontiguousarray(frames[index]), "rgb24"), size)
+
+    end = len(frames) / fps
+    sampled = gather(samplings, 0.0, end, lambda instant, size: convert(int(instant * fps), size))
+    return Footage(0.0, end, sampled)
+
+
+def _stretches(track: Track, instants: Sequence[float]) -> list[tuple[float, float]]:
+    """Groups the instants so that between groups, and only there, it pays to seek."""
+    stretches: list[tuple[float, float]] = []
+    for instant in instants:
+        if not stretches or track.keyframe_before(instant) > stretches[-1][1] + _WORTH_A_SEEK:
+            stretches.append((instant, instant))
+        else:
+            stretches[-1] = (stretches[-1][0], instant)
+    return stretches
+
+
+def _on_show(
+    pictures: Iterable[Picture], instants: Sequence[float]
+) -> Iterator[tuple[VideoFrame, Sequence[float]]]:
+    """Each frame that is on show at some instants. The first also stands for those before it."""
+    shown, done = None, 0
+    for picture in pictures:
+        passed = bisect_left(instants, picture.time)
+        if shown is not None and passed > done:
+            yield shown, instants[done:passed]
+            done = passed
+        shown = picture.frame
+    if done < len(instants):
+        if shown is None:
+            raise UnreadableError(NO_FRAMES)
+        yield shown, instants[done:]

@@ -1,0 +1,151 @@
+"""Reads videos in a child process, so that one bad file cannot end or stall a long run."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Lock, Semaphore, Thread
+from typing import IO, Any, Self, cast
+
+from clipsay.errors import VideoError
+from clipsay.video.footage import Footage, Sampling
+from clipsay.video.worker import Request, Signal
+
+# Not multiprocessing, which runs the caller's script again in the child.
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from clipsay.video.worker import serve; serve()"
+_READ_AHEAD = 2  # shots decoded before the caller asks for them
+
+
+class Decoder:
+    """`sample`, `shots` and `duration`, from any thread. Calls that overlap get a child each."""
+
+    def __init__(self, patience: float = 30.0) -> None:
+        """`patience`: seconds in which nothing is read or decoded, after which a file has hung."""
+        self._patience = patience
+        self._lock = Lock()
+        self._idle: list[_Child] = []
+        self._busy: set[_Child] = set()
+
+    def __enter__(self) -> Self:
+        self._release(self._acquire(), reusable=True)  # it starts up while the caller does
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends every child. A call that is under way raises VideoError."""
+        with self._lock:
+            children, self._idle, self._busy = [*self._idle, *self._busy], [], set()
+        for child in children:
+            child.kill()
+
+    def duration(self, path: str | Path) -> float:
+        [seconds] = self._ask(Request("duration", str(path), ()))
+        return cast(float, seconds)
+
+    def sample(
+        self,
+        path: str | Path,
+        samplings: Sequence[Sampling],
+        start: float | None = None,
+        end: float | None = None,
+    ) -> Footage:
+        [footage] = self._ask(Request("sample", str(path), (list(samplings), start, end)))
+        return cast(Footage, footage)
+
+    def shots(
+        self,
+        path: str | Path,
+        samplings: Sequence[Sampling],
+        start: float | None = None,
+        end: float | None = None,
+    ) -> Iterator[Footage]:
+        return self._ask(Request("shots", str(path), (list(samplings), start, end)))
+
+    def _ask(self, request: Request) -> Iterator[Any]:
+        child, reusable = self._acquire(), False
+        try:
+            child.send(request)
+            while (reply := child.receive(request.path, self._patience)) is not Signal.DONE:
+                if isinstance(reply, VideoError):
+                    reusable = True
+                    raise reply
+                yield reply
+            reusable = True
+        finally:
+            self._release(child, reusable)
+
+    def _acquire(self) -> "_Child":
+        with self._lock:
+            self._idle = [child for child in self._idle if child.is_alive()]
+            child = self._idle.pop() if self._idle else _Child()
+            self._busy.add(child)
+            return child
+
+    def _release(self, child: "_Child", reusable: bool) -> None:
+        with self._lock:
+            keep = reusable and child in self._busy
+            self._busy.discard(child)
+            if keep:
+                self._idle.append(child)
+        if not keep:
+            child.kill()
+
+
+class _Child:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _BOOT, *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is the parent's to act on
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies: SimpleQueue[object] = SimpleQueue()
+        self._room = Semaphore(_READ_AHEAD)
+        Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, request: Request) -> None:
+        with suppress(OSError, ValueError):  # if the child is gone, `receive` says so
+            self._requests.write(pickle.dumps(request))
+            self._requests.flush()
+
+    def receive(self, path: str, patience: float) -> object:
+        reply: object = Signal.PROGRESS
+        while reply is Signal.PROGRESS:
+            try:
+                reply = self._replies.get(timeout=patience)
+            except Empty:
+                raise VideoError(f"{path}: the decoder hung for {patience:g} s") from None
+        if reply is Signal.GONE:
+            raise VideoError(f"{path}: the decoder crashed (status {self.kill()})")
+        if not isinstance(reply, Signal):
+            self._room.release()
+        return reply
+
+    def kill(self) -> int | None:
+        self._process.kill()
+        self._room.release(_READ_AHEAD)  # so that the listener reads on to the end of the pipe
+        with suppress(OSError):
+            self._requests.close()
+        with suppress(subprocess.TimeoutExpired):  # a read from a dead mount outlives any signal
+            self._process.wait(timeout=1)
+        return self._process.returncode
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                reply = pickle.load(pipe)
+                self._replies.put(reply)
+                if not isinstance(reply, Signal):
+                    self._room.acquire()
+        self._replies.put(Signal.GONE)

@@ -1,0 +1,141 @@
+"""Packets to pictures, decoding as few as the wanted ones need."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import av
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import VideoFrame
+
+from clipsay.video.container import MAX_PIXELS, TOO_LARGE
+from clipsay.video.footage import SLACK
+from clipsay.video.track import Coded, Track
+
+NO_FRAMES = f"no frame can be decoded: the video is damaged, encrypted or over {TOO_LARGE}"
+
+_MAX_HELD = 600  # packets put off in the hope that a keyframe makes them needless
+_RUN_ON = 4  # packets after its own that a frame may need, if it is reordered or in two fields
+_THREADED_PIXELS = 1280 * 720  # up to here, threads take more from the backbones than they save
+# Not HEVC: its non-reference frames may still be referred to by a higher temporal layer.
+_CAN_DROP_FRAMES = {"h264", "mpeg1video", "mpeg2video"}
+_PROGRESSIVE = (0, 1)  # AV_FIELD_UNKNOWN, AV_FIELD_PROGRESSIVE
+_MICROSECONDS = 1_000_000
+
+
+Wants = Callable[[float, float], bool]  # whether to show a frame that lasts from, and until
+
+
+@dataclass(frozen=True)
+class Picture:
+    time: float
+    frame: VideoFrame
+    wanted: bool  # or only decoded on the way to one that is
+
+
+@dataclass(frozen=True)
+class _Step:
+    coded: Coded
+    wanted: bool
+    after_gap: bool  # the packets before it were passed over
+
+
+class Playback:
+    """Decodes spans of a track, and remembers where frames were lost."""
+
+    def __init__(self, track: Track) -> None:
+        self._track = track
+        self._damaged_at: float | None = None
+        self._in_line: deque[float] = deque()  # times of the packets inside the decoder
+        self._wanted: set[int] = set()
+
+    def pictures(self, start: float, end: float, wants: Wants) -> Iterator[Picture]:
+        """The wanted pictures of a span, and some others, in the order shown."""
+        track = self._track
+        progressive = track.stream.codec_context.field_order in _PROGRESSIVE
+        exact = track.stamps_frames and progressive  # one packet is one frame, of a known time
+        codec = None
+        for step in _plan(track.packets(start, end), wants, 0 if exact else _RUN_ON):
+            if codec is None:
+                codec = _opened(step.coded.packet.stream.codec_context)
+            elif step.after_gap:
+                yield from self._drain(codec)
+            if exact and codec.name in _CAN_DROP_FRAMES:
+                codec.skip_frame = "DEFAULT" if step.wanted else "NONREF"
+            yield from self._decode(codec, step)
+        if codec is not None:
+            yield from self._drain(codec)
+
+    def take_warning(self, end: float) -> str | None:
+        """What the user should know of the footage that was decoded up to `end`."""
+        damaged_at, self._damaged_at = self._damaged_at, None
+        if self._track.truncated and end >= self._track.end:
+            return f"the file is cut short: its video stops at {end:.1f} s"
+        if damaged_at is not None:
+            return f"the file is damaged: frames near {damaged_at:.1f} s cannot be decoded"
+        return None
+
+    def _decode(self, codec: VideoCodecContext, step: _Step) -> Iterator[Picture]:
+        packet, time = step.coded.packet, step.coded.time
+        packet.pts, packet.dts = round(time * _MICROSECONDS), None
+        if step.wanted:
+            self._wanted.add(packet.pts)
+        if not self._track.stamps_frames:
+            self._in_line.append(time)
+        self._track.file.on_progress()
+        try:
+            frames = codec.decode(packet)
+        except av.FFmpegError:
+            if self._damaged_at is None:
+                self._damaged_at = max(time, 0)
+        else:
+            yield from map(self._picture, frames)
+
+    def _drain(self, codec: VideoCodecContext) -> Iterator[Picture]:
+        with suppress(av.FFmpegError):
+            yield from map(self._picture, codec.decode(None))
+        codec.flush_buffers()
+        self._in_line.clear()
+        self._wanted.clear()
+
+    def _picture(self, frame: VideoFrame) -> Picture:
+        time = (frame.pts or 0) / _MICROSECONDS
+        if self._in_line:
+            # A packet that gave no frame must not delay every frame after it.
+            while frame.key_frame and len(self._in_line) > 1 and self._in_line[0] < time - SLACK:
+                self._in_line.popleft()
+            time = self._in_line.popleft()
+        stamp = round(time * _MICROSECONDS)
+        wanted = stamp in self._wanted
+        self._wanted.discard(stamp)
+        return Picture(time, frame, wanted)
+
+
+def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step]:
+    """Holds packets back until one is wanted. A keyframe that comes first makes them needless."""
+    held: deque[Coded] = deque()
+    after_gap, owed = False, 0
+    for coded in packets:
+        is_entry = coded.packet.is_keyframe and not wants(coded.leading, coded.time)
+        if is_entry and held:
+            held.clear()
+            after_gap = True
+        held.append(coded)
+        wanted = not coded.packet.is_discard and wants(coded.time, coded.until)
+        owed = run_on + 1 if wanted else max(owed - 1, 0)
+        while len(held) > (0 if owed else _MAX_HELD):
+            due = held.popleft()
+            yield _Step(due, wanted and due is coded, after_gap)
+            after_gap = False
+
+
+def _opened(codec: VideoCodecContext) -> VideoCodecContext:
+    if not codec.is_open:
+        codec.options = {"max_pixels": str(MAX_PIXELS)}
+        large = codec.width * codec.height > _THREADED_PIXELS
+        codec.thread_type = "AUTO"
+        codec.thread_count = min(os.cpu_count() or 1, 4) if large else 1
+        codec.open()
+    return codec

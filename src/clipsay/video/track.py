@@ -1,0 +1,191 @@
+"""A file's picture as packets on one clock, with its true start and end. Nothing is decoded."""
+
+import math
+from bisect import bisect_right, insort
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+import av
+from av.format import Flags
+from av.stream import Discard
+from av.video.stream import VideoStream
+
+from clipsay.video.container import (
+    SOUND_ONLY,
+    MediaFile,
+    UnreadableError,
+    open_container,
+    picture_stream,
+)
+
+MAX_HOURS = 100
+
+_REORDERING = 40  # packets by which a frame can be stored ahead of the one shown before it
+_USUAL_FRAME = 1 / 25  # seconds, when the file does not say
+_CLOCK_JUMP = 10.0  # seconds; in a broadcast format, a longer gap is a splice
+_NOTICEABLE = 0.5  # seconds by which streams and headers may disagree in a sound file
+
+
+@dataclass
+class Coded:
+    """A frame before decoding, on show from `time` until `until`."""
+
+    packet: "av.Packet[VideoStream]"
+    time: float
+    until: float
+    leading: float = math.inf  # when the frames start that are stored after it but shown before it
+
+
+class Track:
+    """Headers lie about length and frame count, so both ends are read from the packets."""
+
+    def __init__(self, file: MediaFile) -> None:
+        self.file = file
+        self._container = open_container(file)
+        self.stream = picture_stream(self._container)
+        self._unread = True
+        flags, self._format = Flags(self._container.format.flags), self._container.format.name
+        self._timed = Flags.no_timestamps not in flags
+        self._spliced = Flags.ts_discont in flags
+        self._seekable = self._timed and not self._spliced and self._format not in ("gif", "apng")
+        # The others stamp packets in the order stored, so a frame's time is its place in line.
+        self.stamps_frames = self._timed and self._format not in ("avi", "asf")
+        self._tick = float(self.stream.time_base or 1)
+        self._origin, self.start = self._find_start()
+        self.end, last = self._find_end()
+        self.truncated = self._is_truncated(last)
+
+    def packets(self, start: float, end: float) -> Iterator[Coded]:
+        """A span's packets in the order stored, from a keyframe at or before its start."""
+        depth = _REORDERING if self.stream.codec_context.codec.reorder else 1
+        waiting: deque[Coded] = deque()
+        times: list[float] = []
+
+        def release() -> Coded:
+            coded = waiting.popleft()
+            successor = bisect_right(times, coded.time)
+            coded.until = times[successor] if successor < len(times) else math.inf
+            if coded.packet.is_keyframe:
+                coded.leading = min((later.time for later in waiting), default=math.inf)
+            del times[: -3 * depth]
+            return coded
+
+        for coded in self._read_from(start):
+            waiting.append(coded)
+            if not coded.packet.is_discard:
+                insort(times, coded.time)
+            if len(waiting) > depth:
+                if waiting[0].time > end and all(later.time > end for later in waiting):
+                    return
+                yield release()
+        while waiting:
+            yield release()
+
+    def keyframe_before(self, time: float) -> float:
+        """Roughly where reading would start for this time, going by the file's index."""
+        entries = self.stream.index_entries
+        found = entries.search_timestamp(self._ticks(time)) if self._seekable else -1
+        return entries[found].timestamp * self._tick - self._origin if found >= 0 else 0.0
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _rewind(self) -> None:
+        if not self._unread:
+            self.close()
+            self._container = open_container(self.file)
+            self.stream = picture_stream(self._container)
+        self._unread = False
+
+    def _ticks(self, time: float) -> int:
+        return math.floor((time + self._origin) / self._tick)
+
+    def _find_start(self) -> tuple[float, float]:
+        """The stamp that a player calls zero, and the time of the first picture after it."""
+        if not self._timed:
+            return 0.0, 0.0
+        picture = (self.stream.start_time or 0) * self._tick
+        lead = picture - (self._container.start_time or 0) / av.time_base
+        return (picture - lead, lead) if lead > _NOTICEABLE else (picture, 0.0)
+
+    def _find_end(self) -> tuple[float, Coded]:
+        end, last, shown = -math.inf, None, 0
+        for last in self._read_from(2 * 3600 * MAX_HOURS):
+            if not last.packet.is_discard:
+                end, shown = max(end, last.until), shown + 1
+        if last is None or end <= self.start:
+            raise UnreadableError("holds no whole frame of video")
+        if end > 3600 * MAX_HOURS:
+            raise UnreadableError(f"{end / 3600:.0f} hours long, over the limit of {MAX_HOURS}")
+        is_still = shown == 1 and last.time <= self.start + _USUAL_FRAME
+        if is_still and self._container.streams.audio and self._outlasted(end + 1):
+            raise UnreadableError(SOUND_ONLY)
+        return end, last
+
+    def _is_truncated(self, last: Coded) -> bool:
+        if self._format == "avi":
+            return int.from_bytes(self.file.head[4:8], "little") > self.file.size
+        if self._format.startswith("mov"):
+            final = self.stream.index_entries[-1]
+            return final.pos > (last.packet.pos or 0) and not final.is_discard
+        # Matroska counts its length from stamp zero, and FLV from the first stamp.
+        promised = (self._container.duration or 0) / av.time_base - max(self._origin, 0)
+        due = promised - _NOTICEABLE
+        return self._seekable and self.end < due and not self._outlasted(due)
+
+    def _outlasted(self, time: float) -> bool:
+        """Whether any stream, such as the sound, goes on past this time."""
+        self._rewind()
+        with suppress(av.FFmpegError):
+            self._container.seek(self._ticks(time), stream=self.stream)
+        with suppress(av.FFmpegError):
+            for packet in self._container.demux():
+                end = (packet.pts or 0) + (packet.duration or 0)
+                if packet.size and end * packet.time_base - self._origin > time:
+                    return True
+        return False
+
+    def _read_from(self, time: float) -> Iterator[Coded]:
+        """Seeks if that lands where it should, and otherwise reads from the top."""
+        if self._seekable and time > self.start + _NOTICEABLE:
+            self._unread = False
+            with suppress(av.FFmpegError, StopIteration):
+                # An index may list when a keyframe is decoded, which is before it is shown.
+                self._container.seek(self._ticks(time - _NOTICEABLE), stream=self.stream)
+                packets = self._stamp()
+                first = next(packets)
+                if first.packet.is_keyframe and first.time <= time:
+                    return chain([first], packets)
+        self._rewind()
+        return self._stamp()
+
+    def _stamp(self) -> Iterator[Coded]:
+        shift, due = -self._origin, None  # `due` is when the next packet should be decoded
+        rate = self.stream.guessed_rate
+        length = 1 / float(rate) if rate and rate <= 240 else _USUAL_FRAME
+        for packet in self._demux():
+            length = (packet.duration or 0) * self._tick or length
+            stored = self.start if due is None else due
+            if self._timed and packet.dts is not None:
+                stored = packet.dts * self._tick + shift
+            if self._spliced and due is not None and not -_NOTICEABLE < stored - due < _CLOCK_JUMP:
+                shift, stored = shift + due - stored, due
+            time, due = stored, stored + length
+            if self.stamps_frames and packet.pts is not None:
+                time = packet.pts * self._tick + shift
+            yield Coded(packet, time, time + length)
+
+    def _demux(self) -> Iterator["av.Packet[VideoStream]"]:
+        for stream in self._container.streams:
+            stream.discard = Discard.default if stream is self.stream else Discard.all
+        can_be_blank = self.stream.codec_context.codec.intra_only
+        # PyAV raises IndexError at the end of a file in which a stream appeared midway.
+        with suppress(av.FFmpegError, IndexError):
+            for packet in self._container.demux(self.stream):
+                # A download that reserved its space leaves zeros where data has not arrived.
+                arrived = packet.size and (can_be_blank or any(memoryview(packet)[:32]))
+                if arrived and (self._spliced or not packet.is_corrupt):
+                    yield packet
