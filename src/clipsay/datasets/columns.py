@@ -43,6 +43,7 @@ class Record(NamedTuple):
 class Columns:
     roles: dict[str, int]
     captions: tuple[int, ...]
+    msvd: bool  # The original corpus: many languages, and clips named after their spans.
     msr_vtt: bool  # Its rows describe files that are cut already, and number their categories.
 
     def record(self, place: str, values: Sequence[Any]) -> Record:
@@ -53,8 +54,11 @@ class Columns:
         if len(self.captions) > 1:
             captions = [caption for caption in captions if caption != ""]
         fields = {role: values[column] for role, column in self.roles.items()}
+        if self.msvd:
+            fields["msvd_language"] = fields.pop("language", "English")
         if self.msr_vtt:
             fields["msr_vtt_category"] = fields.pop("category")
+            fields["alias"] = fields.pop("id", None)
         return Record(place, fields, captions)
 
 
@@ -85,10 +89,12 @@ def columns_of(header: tuple[str, ...]) -> Columns:
     msr_vtt = {"videoid", "url", "category", "starttime", "endtime"} <= set(names)
     if msr_vtt:  # The times say where on YouTube the clip was cut from.
         del roles["start"], roles["end"]
-        roles.pop("id", None)  # Only a counter.
-    if not {"videoid", "start", "end", "description"} <= set(names):
-        roles.pop("language", None)  # Only MSVD's corpus is filtered by language.
-    return Columns(roles, _caption_columns(names), msr_vtt)
+    msvd = {"videoid", "start", "end"} <= set(names) and (
+        {"language", "description"} <= set(names)
+        or "workerid" in names
+        or {"VideoID", "Description"} <= set(header)
+    )
+    return Columns(roles, _caption_columns(names), msvd, msr_vtt)
 
 
 def _caption_columns(names: list[str]) -> tuple[int, ...]:

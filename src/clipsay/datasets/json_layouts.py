@@ -99,7 +99,7 @@ def _joined(videos: Any, sentences: Any) -> Iterator[Record]:
         if "video_id" in fields:
             fields.pop("start", None)  # Of the YouTube source, not of the clip's own file.
             fields.pop("end", None)
-            fields["alias"] = fields.pop("id", None)
+            fields.setdefault("alias", fields.pop("id", None))
             renamed[str(fields["alias"])] = fields["video_id"]
         yield record
     for number, sentence in enumerate(sentences, 1):

@@ -30,10 +30,13 @@ def gather(records: Iterable[Record], folder: Path, *, merge: bool) -> list[Clip
     """One clip for each id and span, in order of first mention; without `merge`, for each row."""
     groups: dict[object, tuple[Clip, list[str]]] = {}
     parsed: dict[str, Clip] = {}  # Most layouts repeat a clip's fields beside each of its captions.
+    categories: dict[str, str] = {}  # Each keeps the letter case of its first mention.
     for number, (place, fields, captions) in enumerate(_in_one_language(records)):
         try:
             written = repr(fields)
-            clip = parsed.get(written) or parsed.setdefault(written, _clip(fields, folder))
+            clip = parsed.get(written) or parsed.setdefault(
+                written, _clip(fields, folder, categories)
+            )
             key = _full_id(clip) if merge else number
             first, gathered = groups.setdefault(key, (clip, []))
             if clip is not first:
@@ -49,21 +52,23 @@ def _in_one_language(records: Iterable[Record]) -> Iterator[Record]:
     """MSVD's corpus holds many languages and some blanks; the benchmark is its English."""
     languages: defaultdict[str, list[Record]] = defaultdict(list)
     for record in records:
-        if "language" not in record.fields:
+        if "msvd_language" not in record.fields:
             yield record
-        elif any(str(caption).strip() for caption in record.captions):
-            languages[plain(str(record.fields["language"]))].append(record)
+        elif not record.captions or any(str(caption).strip() for caption in record.captions):
+            languages[plain(str(record.fields["msvd_language"]))].append(record)
     if len(languages) > 1 and "english" not in languages:
         raise DatasetError(f"has no English; keep one language of {first_few(languages)}")
     yield from languages.get("english") or chain(*languages.values())
 
 
-def _clip(fields: dict[str, Any], folder: Path) -> Clip:
+def _clip(fields: dict[str, Any], folder: Path, categories: dict[str, str]) -> Clip:
     own_id, video_id, video, alias = (
         _name(fields, role) for role in ("id", "video_id", "video", "alias")
     )
     start, end = _span(fields)
-    if "language" in fields and video_id and start is not None and end is not None:
+    if "msvd_language" in fields:
+        if video_id is None or start is None or end is None:
+            raise DatasetError("an MSVD clip needs its VideoID, Start and End")
         # MSVD's clips are files of their own, named after the span that they were cut from.
         video_id, start, end = f"{video_id}_{start:g}_{end:g}", None, None
     has_span = start is not None or end is not None
@@ -76,11 +81,12 @@ def _clip(fields: dict[str, Any], folder: Path) -> Clip:
     numbered = _name(fields, "msr_vtt_category")
     category = _name(fields, "category") or _MSR_VTT_CATEGORIES.get(numbered or "", numbered)
     return Clip(
-        name,
+        composed(name),
         video=folder / video.replace("\\", "/") if video else None,
         start=start,
         end=end,
-        category=category and composed(category),
+        category=category
+        and categories.setdefault(composed(category).casefold(), composed(category)),
         split=_name(fields, "split"),
         aliases=(alias,) if alias else (),
         error=str(fields["error"]) if fields.get("error") else None,
@@ -103,7 +109,7 @@ def _name(fields: dict[str, Any], role: str) -> str | None:
 def _caption(value: Any) -> str:
     if not isinstance(value, str):
         raise DatasetError(f"a caption must be text, not {quote(value)}")
-    return composed(value.strip())
+    return composed(value.replace("\N{NO-BREAK SPACE}", " ").replace("\0", "").strip())
 
 
 def _span(fields: dict[str, Any]) -> tuple[float | None, float | None]:

@@ -55,10 +55,7 @@ def select(clips: list[Clip], split: str, *, source: Path, msvd: bool) -> list[C
     if msvd and not named and wanted in _MSVD_SPLITS:
         chosen = [clip for clip in clips if _msvd_number(clip) in _MSVD_SPLITS[wanted]]
         if not chosen:
-            numbers = _MSVD_SPLITS[wanted]
-            raise DatasetError(
-                f"{source}: no clip is in MSVD's {wanted} split, vid{numbers[0]} to vid{numbers[-1]}"
-            )
+            raise DatasetError(f"{source}: no clip is in MSVD's {wanted} split")
         return chosen
     if chosen := [clip for clip in clips if clip.split and _standard(clip.split) == wanted]:
         return chosen

@@ -15,6 +15,7 @@ from clipsay.errors import DatasetError
 
 _TITLE_LINES = 10
 _NAME_COLUMNS = "'id', 'video_id' or 'video'"
+_CAPTION_FIRST = re.compile(r"\S+ \S+ [^\t]+\t\S+")
 _PRINTED_LIST = re.compile(r"""\[\s*(['"].*['"]\s*)?\]""", re.DOTALL)
 
 Row = tuple[int, list[str]]  # The line that it begins on, and its cells.
@@ -36,19 +37,32 @@ def line_records(text: str) -> Iterator[Record]:
     if all(is_video_name(line) and "\t" not in line for _, line in lines):
         return (Record(f"line {number}", {"video": line}, ()) for number, line in lines)
     tabbed = "\t" in lines[0][1] or sum("\t" in line for _, line in lines) * 2 >= len(lines)
-    if tabbed and len(lines) > 1 and all(line.count("\t") > 1 for _, line in lines):
-        raise DatasetError(f"more than two columns need a header, with {_NAME_COLUMNS}")
-    if not tabbed and re.match(r"\S*[,;]", lines[-1][1]):
-        raise DatasetError(f"a CSV file needs a header, with {_NAME_COLUMNS}")
+    _refuse_headless_table([line for _, line in lines], tabbed)
     if tabbed and '"' in text:
         return _by_name(_filled(_rows(text, "\t", 0)))
     return _by_name((number, line.split("\t" if tabbed else None, 1)) for number, line in lines)
 
 
+def _refuse_headless_table(lines: list[str], tabbed: bool) -> None:
+    if not tabbed and re.match(r"\S*[,;]", lines[-1]):
+        table = "a CSV file"
+    elif len(lines) > 1 and all(line.count("\t") > 1 for line in lines):
+        table = "a table of more than two columns"
+    elif all(_CAPTION_FIRST.fullmatch(line) for line in lines):
+        table = "a table that has the captions first"
+    else:
+        return
+    raise DatasetError(f"{table} needs a header, with 'caption' and {_NAME_COLUMNS}")
+
+
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """The lines that are neither blank nor comments, without their outer spaces."""
     lines = enumerate(map(str.strip, text.split("\n")), 1)
-    return [(number, line) for number, line in lines if line and line[:2] != "# "]
+    return [(number, line) for number, line in lines if line and not _is_remark(line)]
+
+
+def _is_remark(line: str) -> bool:
+    return line.startswith(("# ", "```")) and "\t" not in line
 
 
 def _is_header(cells: list[str], line: int) -> bool:
@@ -88,7 +102,9 @@ def _refuse_swallowed_rows(line: int, cells: list[str]) -> None:
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if "".join(row[1]).strip() and row[1][0][:2] != "# ")
+    for line, cells in rows:
+        if (text := "\t".join(cells).strip()) and not _is_remark(text):
+            yield line, cells
 
 
 def _table(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[Record]:
@@ -108,6 +124,8 @@ def _table(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[R
         if len(cells) < width:
             _refuse_stray_text(line, cells)
             cells += [""] * (width - len(cells))
+        if cells[0] == "Total" and not any(cells[column] for column in columns.captions):
+            continue
         values: list[Any] = list(cells)
         for column in columns.captions:
             if cells[column][:1] == "[" and _PRINTED_LIST.fullmatch(cells[column]):
