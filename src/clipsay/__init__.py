@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 from clipsay.errors import ClipsayError
 
 if TYPE_CHECKING:
-    pass
+    from clipsay.metrics.evaluation import evaluate
+    from clipsay.metrics.results import Evaluation
 
 __version__ = "0.1.0"
-__all__ = ["ClipsayError"]
+__all__ = ["ClipsayError", "Evaluation", "evaluate"]
 
 # Each name is imported on first use, so that scoring never pays for video, nor --help for either.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "Evaluation": "clipsay.metrics.results",
+    "evaluate": "clipsay.metrics.evaluation",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 import clipsay
+from clipsay.cli.evaluate import evaluate
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.progress import notice
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(evaluate)
 
 
 def _print_version(asked: bool) -> None:

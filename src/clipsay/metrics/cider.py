@@ -7,7 +7,7 @@ import numpy as np
 
 from clipsay.errors import DatasetError
 from clipsay.metrics.ngrams import Counts, Floats, Ints, References, Sentences
-from clipsay.text.tokens import tokenize
+from clipsay.text.tokens import tokenized
 
 SIGMA = 6.0
 UNDEFINED = "CIDEr is undefined over one clip: it weighs an n-gram by how few clips have it"
@@ -24,6 +24,8 @@ class Cider:
     ) -> None:
         self._references = references
         self._corpus = references if corpus is None else corpus
+        if len(self._corpus.sizes) < 2:
+            raise DatasetError(UNDEFINED)
         self._sigma = sigma
         self._rarities = [_rarities(table, self._corpus) for table in self._corpus.counts]
         self._vectors = self._weigh(references)
@@ -72,12 +74,10 @@ def cider(predictions: Sequence[str], references: Sequence[Sequence[str]]) -> fl
     """The corpus score of raw sentences, times 100. The last few sets of references stay cached."""
     if len(predictions) != len(references):
         raise ValueError(f"{len(predictions)} predictions for {len(references)} clips")
-    if len(references) < 2:
-        raise DatasetError(UNDEFINED)
     scorer = _scorer(tuple(map(tuple, references)))
-    return float(scorer.statistics(Sentences(list(map(tokenize, predictions)))).mean())
+    return float(scorer.statistics(Sentences(list(map(tokenized, predictions)))).mean())
 
 
 @lru_cache(maxsize=4)
 def _scorer(references: tuple[tuple[str, ...], ...]) -> Cider:
-    return Cider(References([list(map(tokenize, clip)) for clip in references]))
+    return Cider(References([list(map(tokenized, clip)) for clip in references]))

@@ -1,0 +1,84 @@
+"""`clipsay evaluate`: score captions against references."""
+
+import json
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import clipsay
+from clipsay.errors import ClipsayError, UsageError
+from clipsay.progress import notice
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _file(purpose: str) -> Any:
+    return typer.Option(metavar="FILE", help=purpose)
+
+
+def evaluate(
+    predictions: Annotated[Path, typer.Argument(help="One caption for each clip.")],
+    references: Annotated[Path, typer.Argument(help="What people wrote about those clips.")],
+    metrics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help="Any of bleu, meteor, rouge, cider, coaha and faithfulness, with commas between. "
+            "By default, all that are installed.",
+        ),
+    ] = None,
+    against: Annotated[Path | None, _file("Other predictions, for a paired test.")] = None,
+    per_clip: Annotated[Path | None, _file("Write each clip's scores as JSON Lines.")] = None,
+    output_format: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A split of the references, or a file of ids."),
+    ] = None,
+    ids: Annotated[Path | None, _file("Two columns that give each clip a second name.")] = None,
+    subset: Annotated[
+        bool, typer.Option("--subset", help="Score only the clips that both files have.")
+    ] = False,
+    corpus: Annotated[Path | None, _file("A dataset for CIDEr's document frequencies.")] = None,
+    vectors: Annotated[Path | None, _file("fastText word vectors for COAHA.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the intervals and the test.")] = 0,
+) -> None:
+    """Score captions against references, with 95% intervals."""
+    inputs = [predictions, references, against, split, ids, corpus, vectors]
+    if per_clip and any(_is_same_file(per_clip, Path(path)) for path in inputs if path):
+        raise UsageError(f"{per_clip}: is an input, which --per-clip would overwrite")
+    result = clipsay.evaluate(
+        predictions,
+        references,
+        metrics=metrics,
+        against=against,
+        split=split,
+        ids=ids,
+        subset=subset,
+        corpus=corpus,
+        vectors=vectors,
+        seed=seed,
+    )
+    for note in result.notes:
+        notice(note)
+    print(json.dumps(result.as_dict()) if output_format is Format.JSON else result, flush=True)
+    if per_clip:
+        _write_lines(per_clip, result.per_clip)
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return one.is_file() and other.is_file() and one.samefile(other)
+
+
+def _write_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    text = "".join(f"{json.dumps(record)}\n" for record in records)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise ClipsayError(f"{path}: cannot write: {error.strerror}") from error

@@ -1,0 +1,132 @@
+"""Every metric behind one interface: statistics for each clip, and scores from their sum."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from clipsay.metrics import bleu, cider
+from clipsay.metrics.ngrams import Floats, References, Sentences
+from clipsay.metrics.significance import Score
+from clipsay.storage import cache_key
+from clipsay.text.tokens import tokenized
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What predictions are scored against. Each form of it is made once, and only if needed."""
+
+    captions: Sequence[Sequence[str]]
+    corpus: Sequence[Sequence[str]] | None = None  # For CIDEr's document frequencies.
+    vectors: Path | None = None  # For COAHA.
+
+    @cached_property
+    def lines(self) -> list[list[str]]:
+        return _tokenized(self.captions)
+
+    @cached_property
+    def references(self) -> References:
+        return References(self.lines)
+
+    @cached_property
+    def corpus_references(self) -> References | None:
+        return None if self.corpus is None else References(_tokenized(self.corpus))
+
+
+@dataclass(frozen=True)
+class System:
+    """One prediction for each clip."""
+
+    captions: Sequence[str]
+
+    @cached_property
+    def sentences(self) -> Sentences:
+        return Sentences(list(map(tokenized, self.captions)))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    rows: Floats  # Each clip's statistics, which add up to those of any set of clips.
+    score: Score  # From statistics to one column for each of the metric's keys.
+    signature: str
+    words: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)  # For each clip.
+
+
+@dataclass(frozen=True)
+class Metric:
+    labels: Mapping[str, str]  # From each key in the results to its name in a table.
+    measure: Callable[[System, Truth], Measurement]
+
+
+def _tokenized(clips: Sequence[Sequence[str]]) -> list[list[str]]:
+    return [list(map(tokenized, clip)) for clip in clips]
+
+
+def _averaged(
+    each: Floats | Sequence[Sequence[float]], signature: str, **words: Sequence[Sequence[str]]
+) -> Measurement:
+    """For a metric whose corpus score is the mean of its clips' scores."""
+    rows = np.column_stack([each, np.ones(len(each))])
+    return Measurement(rows, lambda totals: totals[..., :-1] / totals[..., -1:], signature, words)
+
+
+def _bleu(system: System, truth: Truth) -> Measurement:
+    return Measurement(bleu.statistics(system.sentences, truth.references), bleu.scores, "closest")
+
+
+def _meteor(system: System, truth: Truth) -> Measurement:
+    from clipsay.metrics.meteor.scoring import scores, statistics
+
+    rows = statistics(system.sentences.lines, truth.lines)
+    return Measurement(rows, lambda totals: scores(totals)[..., None], "1.5,en,norm")
+
+
+def _rouge(system: System, truth: Truth) -> Measurement:
+    from clipsay.metrics.rouge import BETA, statistics
+
+    return _averaged(statistics(system.sentences.lines, truth.lines), f"L,beta={BETA}")
+
+
+def _cider(system: System, truth: Truth) -> Measurement:
+    corpus = truth.corpus_references
+    each = cider.Cider(truth.references, corpus).statistics(system.sentences)
+    source = (
+        "references" if corpus is None else cache_key(str(corpus.sizes.tolist()), *corpus.lines)
+    )
+    return _averaged(each, f"D,sigma={cider.SIGMA:g},df={source[:10]}")
+
+
+def _coaha(system: System, truth: Truth) -> Measurement:
+    from clipsay.metrics.coaha import coaha, signature
+
+    clips = coaha(system.captions, truth.captions, truth.vectors)
+    return _averaged(
+        [(clip.oh, clip.ah, clip.coaha) for clip in clips],
+        signature(truth.vectors),
+        hallucinated_objects=[clip.objects for clip in clips],
+        hallucinated_actions=[clip.actions for clip in clips],
+    )
+
+
+def _faithfulness(system: System, truth: Truth) -> Measurement:
+    from clipsay.metrics.faithfulness import faithfulness, signature
+
+    clips = faithfulness(system.captions, truth.captions)
+    return _averaged(
+        [(clip.faithfulness, clip.coverage) for clip in clips],
+        signature(),
+        unsupported=[clip.unsupported for clip in clips],
+        missing=[clip.missing for clip in clips],
+    )
+
+
+METRICS = {
+    "bleu": Metric({f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)}, _bleu),
+    "meteor": Metric({"meteor": "METEOR"}, _meteor),
+    "rouge": Metric({"rouge_l": "ROUGE-L"}, _rouge),
+    "cider": Metric({"cider": "CIDEr-D"}, _cider),
+    "coaha": Metric({"oh": "OH", "ah": "AH", "coaha": "COAHA"}, _coaha),
+    "faithfulness": Metric({"faithfulness": "Faithfulness", "coverage": "Coverage"}, _faithfulness),
+}
