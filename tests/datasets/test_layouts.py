@@ -140,6 +140,7 @@ def test_msvd_corpus_is_its_english_and_names_clips_after_their_spans(read):
     french = "-a_b,5,15,1,clean,9,French,un chien court\r\r\n"
     english = f"-a_b,5.0,15.0,2,clean,9,English,{RUNS}\r\r\n-a_b,5,15,3,unverified,9,English,\r\r\n"
     assert read(header + french + english) == [Clip("-a_b_5_15", (RUNS,))]
+    assert read(header + english.replace("5.0", "5")) == [Clip("-a_b_5_15", (RUNS,))]
     assert read(header + french) == [Clip("-a_b_5_15", ("un chien court",))]
     assert read(f"VideoID,Start,End,Description\na,5,15,{RUNS}") == [Clip("a_5_15", (RUNS,))]
     assert read(f"video_id,start,end,description\na,5,15,{RUNS}")[0].start == 5

@@ -1,9 +1,11 @@
 """What the keys of a JSON object, or the columns of a table, stand for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from clipsay.datasets.messages import first_few, quote
@@ -46,14 +48,25 @@ class Columns:
     msvd: bool  # The original corpus: many languages, and clips named after their spans.
     msr_vtt: bool  # Its rows describe files that are cut already, and number their categories.
 
-    def record(self, place: str, values: Sequence[Any]) -> Record:
+    def records(self, unit: str, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Record]:
+        """One record for each run of numbered rows that differ only in their captions."""
+        told = dict(self.roles)
+        if "video_id" in told and not told.keys() & {"video", "start", "end", "span"}:
+            told.pop("id", None)  # It only numbers the captions.
+        clip_of = itemgetter(*told.values()) if told else id
+        for _, run in groupby(rows, key=lambda row: clip_of(row[1])):
+            numbers, values = zip(*run, strict=True)
+            yield self.record(f"{unit} {numbers[0]}", *values)
+
+    def record(self, place: str, *rows: Sequence[Any]) -> Record:
         captions: list[Any] = []
-        for column in self.captions:
-            value = values[column]
-            captions += value if isinstance(value, list) else [] if value is None else [value]
+        for values in rows:
+            for column in self.captions:
+                value = values[column]
+                captions += value if isinstance(value, list) else [] if value is None else [value]
         if len(self.captions) > 1:
             captions = [caption for caption in captions if caption != ""]
-        fields = {role: values[column] for role, column in self.roles.items()}
+        fields = {role: rows[0][column] for role, column in self.roles.items()}
         if self.msvd:
             fields["msvd_language"] = fields.pop("language", "English")
         if self.msr_vtt:

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from clipsay.datasets.columns import NAME_ROLES, Record, columns_of, role_of
@@ -102,11 +102,19 @@ def _joined(videos: Any, sentences: Any) -> Iterator[Record]:
             fields.setdefault("alias", fields.pop("id", None))
             renamed[str(fields["alias"])] = fields["video_id"]
         yield record
-    for number, sentence in enumerate(sentences, 1):
-        record = _row(f"caption {number}", sentence)
-        if "image_id" in sentence and (name := str(sentence["image_id"])) in renamed:
-            record.fields["video_id"] = renamed[name]
-        yield record
+    for keys, run in groupby(enumerate(sentences, 1), key=_keys):
+        rows = ((number, tuple(sentence.values())) for number, sentence in run)
+        for record in columns_of(keys).records("caption", rows):
+            if "image_id" in keys and (name := str(record.fields["video_id"])) in renamed:
+                record.fields["video_id"] = renamed[name]
+            yield record
+
+
+def _keys(numbered: tuple[int, Any]) -> tuple[str, ...]:
+    number, sentence = numbered
+    if not isinstance(sentence, dict):
+        raise DatasetError(f"caption {number}: expected a JSON object, found {quote(sentence)}")
+    return tuple(sentence)
 
 
 def _entry(name: str, entry: Any) -> Iterator[Record]:

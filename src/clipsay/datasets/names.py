@@ -1,15 +1,17 @@
 """Finding a clip by id, by the end of its path, or by its file stem."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 from clipsay.datasets.clip import Clip
 
-VIDEO_SUFFIXES = frozenset(
-    {".3g2", ".3gp", ".asf", ".avi", ".divx", ".f4v", ".flv", ".gif", ".m2ts", ".m4v", ".mkv"}
-    | {".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv"}
+_VIDEO_NAME = re.compile(
+    r"\.(3g2|3gp|asf|avi|divx|dv|f4v|flv|gif|h264|h265|hevc|m2t|m2ts|m2v|m4v|mkv|mov|mp4|mpeg|mpg"
+    r"|mts|mxf|ogv|qt|rm|rmvb|ts|vob|webm|wmv|y4m)\Z",
+    re.IGNORECASE,
 )
 
 Item = TypeVar("Item")
@@ -21,13 +23,12 @@ def composed(text: str) -> str:
 
 
 def is_video_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in VIDEO_SUFFIXES
+    return _VIDEO_NAME.search(name) is not None
 
 
 def stem(name: str) -> str:
     """A name without folders or a video suffix. Other dots stay, for `take.1` is not `take.2`."""
-    last = composed(name).replace("\\", "/").rpartition("/")[2]
-    return last.rpartition(".")[0] if is_video_name(last) else last
+    return _VIDEO_NAME.sub("", composed(name).replace("\\", "/").rpartition("/")[2])
 
 
 def every_name(clip: Clip) -> tuple[str, ...]:

@@ -33,10 +33,9 @@ def gather(records: Iterable[Record], folder: Path, *, merge: bool) -> list[Clip
     categories: dict[str, str] = {}  # Each keeps the letter case of its first mention.
     for number, (place, fields, captions) in enumerate(_in_one_language(records)):
         try:
-            written = repr(fields)
-            clip = parsed.get(written) or parsed.setdefault(
-                written, _clip(fields, folder, categories)
-            )
+            if (written := repr(fields)) not in parsed:
+                parsed[written] = _clip(fields, folder, categories)
+            clip = parsed[written]
             key = _full_id(clip) if merge else number
             first, gathered = groups.setdefault(key, (clip, []))
             if clip is not first:
@@ -54,8 +53,11 @@ def _in_one_language(records: Iterable[Record]) -> Iterator[Record]:
     for record in records:
         if "msvd_language" not in record.fields:
             yield record
-        elif not record.captions or any(str(caption).strip() for caption in record.captions):
-            languages[plain(str(record.fields["msvd_language"]))].append(record)
+            continue
+        captions = [caption for caption in record.captions if str(caption).strip()]
+        if captions or not record.captions:
+            language = plain(str(record.fields["msvd_language"]))
+            languages[language].append(record._replace(captions=captions))
     if len(languages) > 1 and "english" not in languages:
         raise DatasetError(f"has no English; keep one language of {first_few(languages)}")
     yield from languages.get("english") or chain(*languages.values())
@@ -80,13 +82,14 @@ def _clip(fields: dict[str, Any], folder: Path, categories: dict[str, str]) -> C
         raise DatasetError("names no clip: it needs an 'id' or a 'video'")
     numbered = _name(fields, "msr_vtt_category")
     category = _name(fields, "category") or _MSR_VTT_CATEGORIES.get(numbered or "", numbered)
+    if category := category and composed(category):
+        category = categories.setdefault(category.casefold(), category)
     return Clip(
         composed(name),
         video=folder / video.replace("\\", "/") if video else None,
         start=start,
         end=end,
-        category=category
-        and categories.setdefault(composed(category).casefold(), composed(category)),
+        category=category,
         split=_name(fields, "split"),
         aliases=(alias,) if alias else (),
         error=str(fields["error"]) if fields.get("error") else None,

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from clipsay.datasets.columns import NAME_ROLES, Record, columns_of, role_of
@@ -14,11 +14,12 @@ from clipsay.datasets.names import is_video_name
 from clipsay.errors import DatasetError
 
 _TITLE_LINES = 10
+_SAMPLE_LINES = 1000  # How much of a file without a header decides its layout.
 _NAME_COLUMNS = "'id', 'video_id' or 'video'"
 _CAPTION_FIRST = re.compile(r"\S+ \S+ [^\t]+\t\S+")
 _PRINTED_LIST = re.compile(r"""\[\s*(['"].*['"]\s*)?\]""", re.DOTALL)
 
-Row = tuple[int, list[str]]  # The line that it begins on, and its cells.
+Row = tuple[int, list[Any]]  # The line that it begins on, and its cells.
 
 
 def table_records(text: str) -> Iterator[Record] | None:
@@ -27,20 +28,24 @@ def table_records(text: str) -> Iterator[Record] | None:
         for delimiter in "\t,;|":
             header = [cell.strip(' "') for cell in line.split(delimiter)]
             if _is_header(header, number):
-                return _table(_rows(text, delimiter, number), header, delimiter)
+                while not header[-1]:
+                    header.pop()
+                rows = _fitted(_rows(text, delimiter, number), header, delimiter)
+                return columns_of(tuple(header)).records("line", rows)
     return None
 
 
 def line_records(text: str) -> Iterator[Record]:
     """Without a header: a name, a tab or a space, and a caption; or a list of video files."""
-    lines = numbered_lines(text)
-    if all(is_video_name(line) and "\t" not in line for _, line in lines):
-        return (Record(f"line {number}", {"video": line}, ()) for number, line in lines)
-    tabbed = "\t" in lines[0][1] or sum("\t" in line for _, line in lines) * 2 >= len(lines)
-    _refuse_headless_table([line for _, line in lines], tabbed)
+    lines = [line for _, line in islice(numbered_lines(text), _SAMPLE_LINES)]
+    rows = numbered_lines(text)
+    if all(is_video_name(line) and "\t" not in line for line in lines):
+        return (Record(f"line {number}", {"video": line}, ()) for number, line in rows)
+    tabbed = "\t" in lines[0] or sum("\t" in line for line in lines) * 2 >= len(lines)
+    _refuse_headless_table(lines, tabbed)
     if tabbed and '"' in text:
         return _by_name(_filled(_rows(text, "\t", 0)))
-    return _by_name((number, line.split("\t" if tabbed else None, 1)) for number, line in lines)
+    return _by_name((number, line.split("\t" if tabbed else None, 1)) for number, line in rows)
 
 
 def _refuse_headless_table(lines: list[str], tabbed: bool) -> None:
@@ -55,10 +60,10 @@ def _refuse_headless_table(lines: list[str], tabbed: bool) -> None:
     raise DatasetError(f"{table} needs a header, with 'caption' and {_NAME_COLUMNS}")
 
 
-def numbered_lines(text: str) -> list[tuple[int, str]]:
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that are neither blank nor comments, without their outer spaces."""
     lines = enumerate(map(str.strip, text.split("\n")), 1)
-    return [(number, line) for number, line in lines if line and not _is_remark(line)]
+    return ((number, line) for number, line in lines if line and not _is_remark(line))
 
 
 def _is_remark(line: str) -> bool:
@@ -74,31 +79,37 @@ def _is_header(cells: list[str], line: int) -> bool:
     return False
 
 
-def _rows(text: str, delimiter: str, header_line: int) -> list[Row]:
+def _rows(text: str, delimiter: str, header_line: int) -> Iterable[Row]:
     """The rows below a line. Tab-separated files are as often written raw as with CSV's quoting."""
     body = "".join(text.split("\n", header_line)[header_line:])
-    reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, line = [], header_line + 1
+    if delimiter != "\t":
+        return _quoted_rows(body, delimiter, header_line)
     try:
-        for cells in reader:
-            following = header_line + reader.line_num + 1
-            if delimiter == "\t" and following > line + 1:
-                _refuse_swallowed_rows(line, cells)
-            rows.append((line, cells))
-            line = following
-    except csv.Error as error:
-        if delimiter != "\t":
-            raise DatasetError(f"line {line}: a quotation mark is out of place: {error}") from error
-        rows = list(enumerate((raw.split("\t") for raw in body.split("\n")), header_line + 1))
+        rows = list(_quoted_rows(body, delimiter, header_line))
+    except DatasetError:
+        return enumerate((line.split("\t") for line in body.split("\n")), header_line + 1)
+    _refuse_swallowed_rows(rows)
     return rows
 
 
-def _refuse_swallowed_rows(line: int, cells: list[str]) -> None:
-    if any(re.search(r"\n\S+\t", cell) for cell in cells):
-        raise DatasetError(
-            f"line {line}: a quotation mark opens a caption that runs over what look like rows; "
-            "remove it, or use JSON Lines"
-        )
+def _quoted_rows(body: str, delimiter: str, header_line: int) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = header_line + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise DatasetError(f"line {line}: a quotation mark is out of place: {error}") from error
+
+
+def _refuse_swallowed_rows(rows: list[Row]) -> None:
+    for line, cells in rows:
+        if any("\t" in cell and re.search(r"\n\S+\t", cell) for cell in cells):
+            raise DatasetError(
+                f"line {line}: a quotation mark opens a caption that runs over what look like "
+                "rows; remove it, or use JSON Lines"
+            )
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -107,14 +118,13 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
             yield line, cells
 
 
-def _table(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[Record]:
-    while not header[-1]:
-        header.pop()
+def _fitted(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[Row]:
+    """The rows that hold data, each with a value for every column."""
     columns, width = columns_of(tuple(header)), len(header)
     for line, cells in _filled(rows):
         if cells[:width] == header:  # Files joined end to end repeat it.
             continue
-        if "".join(cells[width:]).strip():
+        if len(cells) > width and "".join(cells[width:]).strip():
             if delimiter != "\t" or width - 1 not in columns.captions:
                 raise DatasetError(
                     f"line {line}: {len(cells)} cells under a header of {width}; "
@@ -126,11 +136,10 @@ def _table(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[R
             cells += [""] * (width - len(cells))
         if cells[0] == "Total" and not any(cells[column] for column in columns.captions):
             continue
-        values: list[Any] = list(cells)
         for column in columns.captions:
             if cells[column][:1] == "[" and _PRINTED_LIST.fullmatch(cells[column]):
-                values[column] = _printed_list(line, cells[column])
-        yield columns.record(f"line {line}", values)
+                cells[column] = _printed_list(line, cells[column])
+        yield line, cells
 
 
 def _printed_list(line: int, cell: str) -> Any:
