@@ -11,13 +11,11 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
 
 from clipsay.video.container import MAX_PIXELS, TOO_LARGE
-from clipsay.video.footage import SLACK
-from clipsay.video.track import Coded, Track
+from clipsay.video.track import RUN_ON, Coded, Track
 
 NO_FRAMES = f"no frame can be decoded: the video is damaged, encrypted or over {TOO_LARGE}"
 
 _MAX_HELD = 600  # packets put off in the hope that a keyframe makes them needless
-_RUN_ON = 4  # packets after its own that a frame may need, if it is reordered or in two fields
 _THREADED_PIXELS = 1280 * 720  # up to here, threads take more from the backbones than they save
 # Not HEVC: its non-reference frames may still be referred to by a higher temporal layer.
 _CAN_DROP_FRAMES = {"h264", "mpeg1video", "mpeg2video"}
@@ -57,7 +55,7 @@ class Playback:
         progressive = track.stream.codec_context.field_order in _PROGRESSIVE
         exact = track.stamps_frames and progressive  # one packet is one frame, of a known time
         codec = None
-        for step in _plan(track.packets(start, end), wants, 0 if exact else _RUN_ON):
+        for step in _plan(track.packets(start, end), wants, 0 if exact else RUN_ON):
             if codec is None:
                 codec = _opened(step.coded.packet.stream.codec_context)
             elif step.after_gap:
@@ -91,6 +89,9 @@ class Playback:
             if self._damaged_at is None:
                 self._damaged_at = max(time, 0)
         else:
+            # More in line than the decoder can hold: some packet gave no frame, and never will.
+            while len(self._in_line) > len(frames) + codec.reorder_depth + codec.thread_count - 1:
+                self._in_line.popleft()
             yield from map(self._picture, frames)
 
     def _drain(self, codec: VideoCodecContext) -> Iterator[Picture]:
@@ -103,9 +104,6 @@ class Playback:
     def _picture(self, frame: VideoFrame) -> Picture:
         time = (frame.pts or 0) / _MICROSECONDS
         if self._in_line:
-            # A packet that gave no frame must not delay every frame after it.
-            while frame.key_frame and len(self._in_line) > 1 and self._in_line[0] < time - SLACK:
-                self._in_line.popleft()
             time = self._in_line.popleft()
         stamp = round(time * _MICROSECONDS)
         wanted = stamp in self._wanted
@@ -118,7 +116,7 @@ def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step
     held: deque[Coded] = deque()
     after_gap, owed = False, 0
     for coded in packets:
-        is_entry = coded.packet.is_keyframe and not wants(coded.leading, coded.time)
+        is_entry = coded.packet.is_keyframe and not wants(*coded.leading)
         if is_entry and held:
             held.clear()
             after_gap = True

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from clipsay.errors import VideoError
 
-EXTENSIONS = frozenset(
+_EXTENSIONS = (
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .m2t .m2ts .m2v .m4v .mkv .mov "
-    ".mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m".split()
+    ".mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"
 )
 
 
@@ -32,7 +32,7 @@ def _walk(entries: list[Path], root: Path, seen: set[Path]) -> Iterator[Path]:
             continue
         if inside is not None:
             yield from _walk(inside, root, seen)
-        elif entry.suffix.lower() in EXTENSIONS:
+        elif entry.suffix.lower() in _EXTENSIONS.split():
             yield entry
 
 

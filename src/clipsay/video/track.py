@@ -3,10 +3,10 @@
 import math
 from bisect import bisect_right, insort
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import av
 from av.format import Flags
@@ -20,13 +20,15 @@ from clipsay.video.container import (
     open_container,
     picture_stream,
 )
+from clipsay.video.footage import SLACK
 
 MAX_HOURS = 100
+RUN_ON = 4  # packets after its own that a frame may need, if it is unstamped or in two fields
 
 _REORDERING = 40  # packets by which a frame can be stored ahead of the one shown before it
 _USUAL_FRAME = 1 / 25  # seconds, when the file does not say
 _CLOCK_JUMP = 10.0  # seconds; in a broadcast format, a longer gap is a splice
-_NOTICEABLE = 0.5  # seconds by which streams and headers may disagree in a sound file
+_NOTICEABLE = 0.5  # seconds by which streams and headers may disagree in an intact file
 
 
 @dataclass
@@ -36,7 +38,8 @@ class Coded:
     packet: "av.Packet[VideoStream]"
     time: float
     until: float
-    leading: float = math.inf  # when the frames start that are stored after it but shown before it
+    # For a keyframe: when the frames are shown that follow it, but may refer to what came before.
+    leading: tuple[float, float] = (0.0, 0.0)
 
 
 class Track:
@@ -54,13 +57,14 @@ class Track:
         # The others stamp packets in the order stored, so a frame's time is its place in line.
         self.stamps_frames = self._timed and self._format not in ("avi", "asf")
         self._tick = float(self.stream.time_base or 1)
+        self._depth = _REORDERING if self.stream.codec_context.codec.reorder else 1
+        self._origin = self.start = 0.0
         self._origin, self.start = self._find_start()
         self.end, last = self._find_end()
         self.truncated = self._is_truncated(last)
 
     def packets(self, start: float, end: float) -> Iterator[Coded]:
         """A span's packets in the order stored, from a keyframe at or before its start."""
-        depth = _REORDERING if self.stream.codec_context.codec.reorder else 1
         waiting: deque[Coded] = deque()
         times: list[float] = []
 
@@ -68,18 +72,18 @@ class Track:
             coded = waiting.popleft()
             successor = bisect_right(times, coded.time)
             coded.until = times[successor] if successor < len(times) else math.inf
-            if coded.packet.is_keyframe:
-                coded.leading = min((later.time for later in waiting), default=math.inf)
-            del times[: -3 * depth]
+            if coded.packet.is_keyframe and waiting:
+                coded.leading = self._leading(coded, waiting)
+            del times[: -3 * self._depth]
             return coded
 
         for coded in self._read_from(start):
             waiting.append(coded)
             if not coded.packet.is_discard:
                 insort(times, coded.time)
-            if len(waiting) > depth:
+            if len(waiting) > self._depth:
                 if waiting[0].time > end and all(later.time > end for later in waiting):
-                    return
+                    break
                 yield release()
         while waiting:
             yield release()
@@ -93,6 +97,11 @@ class Track:
     def close(self) -> None:
         self._container.close()
 
+    def _leading(self, keyframe: Coded, later: Sequence[Coded]) -> tuple[float, float]:
+        if self.stamps_frames:
+            return min(coded.time for coded in later), keyframe.time
+        return keyframe.time, later[min(RUN_ON, len(later)) - 1].time
+
     def _rewind(self) -> None:
         if not self._unread:
             self.close()
@@ -105,32 +114,37 @@ class Track:
 
     def _find_start(self) -> tuple[float, float]:
         """The stamp that a player calls zero, and the time of the first picture after it."""
-        if not self._timed:
-            return 0.0, 0.0
-        picture = (self.stream.start_time or 0) * self._tick
-        lead = picture - (self._container.start_time or 0) / av.time_base
-        return (picture - lead, lead) if lead > _NOTICEABLE else (picture, 0.0)
+        times = [coded.time for coded in islice(self._shown_from(0), self._depth)]
+        if not times:
+            raise UnreadableError("holds no whole frame of video")
+        first, earliest = min(times), self._container.start_time
+        lead = first - earliest / av.time_base if earliest is not None else 0
+        return (first - lead, lead) if lead > _NOTICEABLE else (first, 0.0)
 
     def _find_end(self) -> tuple[float, Coded]:
-        end, last, shown = -math.inf, None, 0
-        for last in self._read_from(2 * 3600 * MAX_HOURS):
-            if not last.packet.is_discard:
-                end, shown = max(end, last.until), shown + 1
-        if last is None or end <= self.start:
-            raise UnreadableError("holds no whole frame of video")
+        """When the picture ends, and the last packet stored."""
+        tail = deque(self._shown_from(2 * 3600 * MAX_HOURS), self._depth)
+        tail = tail or deque(self._shown_from(0), self._depth)
+        final = max(tail, key=lambda coded: coded.time)
+        end = final.until
+        # MP4 gives the gaps between decodings as lengths, which is wrong at a variable rate.
+        declared = self.start + (self.stream.duration or 0) * self._tick
+        if self._format.startswith("mov") and final.time + SLACK < declared < end - SLACK:
+            end = declared
         if end > 3600 * MAX_HOURS:
             raise UnreadableError(f"{end / 3600:.0f} hours long, over the limit of {MAX_HOURS}")
-        is_still = shown == 1 and last.time <= self.start + _USUAL_FRAME
+        is_still = final.time < self.start + SLACK
         if is_still and self._container.streams.audio and self._outlasted(end + 1):
             raise UnreadableError(SOUND_ONLY)
-        return end, last
+        return max(end, self.start + SLACK), tail[-1]
 
     def _is_truncated(self, last: Coded) -> bool:
         if self._format == "avi":
             return int.from_bytes(self.file.head[4:8], "little") > self.file.size
         if self._format.startswith("mov"):
-            final = self.stream.index_entries[-1]
-            return final.pos > (last.packet.pos or 0) and not final.is_discard
+            entries = self.stream.index_entries
+            listed = (entries[index] for index in reversed(range(len(entries))))
+            return next((e.pos for e in listed if not e.is_discard), 0) > (last.packet.pos or 0)
         # Matroska counts its length from stamp zero, and FLV from the first stamp.
         promised = (self._container.duration or 0) / av.time_base - max(self._origin, 0)
         due = promised - _NOTICEABLE
@@ -147,6 +161,10 @@ class Track:
                 if packet.size and end * packet.time_base - self._origin > time:
                     return True
         return False
+
+    def _shown_from(self, time: float) -> Iterator[Coded]:
+        """Without the frames that an edit list hides."""
+        return (coded for coded in self._read_from(time) if not coded.packet.is_discard)
 
     def _read_from(self, time: float) -> Iterator[Coded]:
         """Seeks if that lands where it should, and otherwise reads from the top."""

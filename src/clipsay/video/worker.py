@@ -1,4 +1,4 @@
-"""The child process behind a Decoder. Requests and replies are pickles, between our own two ends."""
+"""The child process behind a Decoder. Both ends are ours, so they speak in pickles."""
 
 import gc
 import os
