@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 
 from clipsay import hub
 from clipsay.text.lexicon import Lexicon
-from clipsay.text.tagging import LAYERS, TAGS, WEIGHTS, WINDOW, features
+from clipsay.text.tagging import LAYERS, TAGS, WEIGHTS, WINDOW, features, normalised
 
 WIDTH = 64
 FEATURES = 6000
@@ -124,34 +124,65 @@ def conjugated(predicate, penn, form):
     ]
 
 
+def function_words(*choices):
+    return [Token(word, "X", "X", word, "") for word in random.choice(choices).split()]
+
+
+def statement(subject, be, predicate, pasts):
+    """The clause in the simple present or past, or negated, and at times with a pronoun."""
+    singular = be.text == "is"
+    if random.random() < 0.2:
+        pronouns = ("he", "she", "it") if singular else ("they", "we")
+        subject = function_words("", "", "then") + function_words(*pronouns)
+    adverb = function_words("then") if random.random() < 0.1 else []
+    match random.choices(["present", "past", "negated"], [70, 27, 3])[0]:
+        case "present" if singular:
+            return subject + adverb + conjugated(predicate, "VBZ", third_person)
+        case "present":
+            return subject + adverb + conjugated(predicate, "VBP", str)
+        case "past":
+            return (
+                subject
+                + adverb
+                + conjugated(
+                    predicate, "VBD", lambda verb: pasts.get(verb) or f"{verb.removesuffix('e')}ed"
+                )
+            )
+    auxiliary = function_words("does" if singular else "do", "did", "ca") + function_words(
+        "nt", "not"
+    )
+    return subject + auxiliary + conjugated(predicate, "VB", str)
+
+
+def instruction(predicate):
+    """The clause in the imperative, at times without articles, as recipes are written."""
+    terse = random.random() < 0.4
+    return [
+        token for token in conjugated(predicate, "VB", str) if not (terse and token.pos == "DET")
+    ]
+
+
 def other_tenses(sentences, lexicon):
     """The corpus is nearly all in one tense, and spaCy often takes "slices" for a noun. So clauses
-    with sure labels are rewritten in the simple present, the past and the imperative."""
-    pasts = {t.lemma: t.text for s in sentences for t in s if t.penn == "VBD" and t.pos == "VERB"}
-    verbs = sorted(
-        lexicon.lemmas["verb"] & {t.lemma for s in sentences for t in s if t.pos == "VERB"}
-    )
-    joints = [
-        [Token(word, "X", "X", word, "") for word in words.split()]
-        for words in ("and", "then", "and then")
-    ]
+    with sure labels are rewritten in other tenses and moods, some with another verb."""
+    verb_tokens = [token for sentence in sentences for token in sentence if token.pos == "VERB"]
+    pasts = {token.lemma: token.text for token in verb_tokens if token.penn == "VBD"}
+    pasts |= {
+        lemma: form
+        for form, lemma in lexicon.irregular["verb"].items()
+        if lemma not in pasts and not form.endswith(("ing", "s"))
+    }
+    verbs = sorted(lexicon.lemmas["verb"] & {token.lemma for token in verb_tokens} - {"be"})
     previous = []
     for subject, be, predicate in progressive_clauses(sentences, lexicon):
         if random.random() < 0.3:
             predicate = [predicate[0]._replace(lemma=random.choice(verbs)), *predicate[1:]]
-        order = conjugated(predicate, "VB", str)
-        if random.random() < 0.25:
-            yield subject + conjugated(
-                predicate, "VBD", lambda v: pasts.get(v, f"{v.removesuffix('e')}ed")
-            )
-        else:
-            yield subject + (
-                conjugated(predicate, "VBZ", third_person) if be.text == "is" else order
-            )
+        yield statement(subject, be, predicate, pasts)
+        order = instruction(predicate)
         if random.random() < 0.4:
             yield order
-        elif random.random() < 0.3:
-            yield previous + random.choice(joints) + order
+        elif random.random() < 0.5:
+            yield previous + function_words("and", "and", "and", "then", "and then") + order
         previous = order
 
 
@@ -195,7 +226,7 @@ def main():
     torch.manual_seed(0)
 
     sentences = [
-        [Token(text.lower(), *rest) for text, *rest in sentence if any(map(str.isalnum, text))]
+        [Token(normalised(text), *rest) for text, *rest in sentence if any(map(str.isalnum, text))]
         for sentence in labels["sentences"]
     ]
     lexicon = build_lexicon(labels, sentences)
@@ -218,7 +249,8 @@ def main():
         "lemmas": {part: " ".join(sorted(words)) for part, words in lexicon.lemmas.items()},
         "irregular": lexicon.irregular,
     }
-    save_file(network.tensors(), WEIGHTS, {"tables": json.dumps(tables, separators=(",", ":"))})
+    metadata = {"tables": json.dumps(tables, separators=(",", ":"))}
+    WEIGHTS.write_bytes(save(network.tensors(), metadata))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""COAHA: object and action hallucination (Ullah and Mohanta, 2022, section 3.6). Lower is better."""
+"""COAHA: object and action hallucination (Ullah and Mohanta, 2022, section 3.6)."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

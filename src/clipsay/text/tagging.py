@@ -25,7 +25,8 @@ WINDOW = 5
 
 _KINDS: dict[str, Kind] = {"noun": "object", "verb": "action", "adj": "attribute"}
 _INFLECTED: dict[str, Part] = {"noun+": "noun", "verb+": "verb"}
-_LETTER = r"(?:[^\W_]|[\u0300-\u036f])"
+_MARKS = re.compile(r"['\u2019\u0300-\u036f]")
+_LETTER = r"(?:[^\W_][\u0300-\u036f]*)"
 _TOKEN = re.compile(
     rf"""(?P<stop>[.!?;:])
     | {_LETTER}+?(?=n['\u2019]t\b) | n['\u2019]t\b | (?<=\w)['\u2019](?:s|re|ve|ll|d|m)\b
@@ -37,7 +38,7 @@ _TOKEN = re.compile(
 @dataclass(frozen=True, slots=True)
 class ContentWord:
     text: str  # As it is spelt in the caption.
-    lemma: str  # Its dictionary form, in lower case.
+    lemma: str  # Its dictionary form, in lower case and without accents.
     kind: Kind  # Attributes are adjectives, colours and numbers.
     start: int  # `text` is `caption[start:end]`.
     end: int
@@ -48,7 +49,7 @@ def content_words(text: str) -> list[ContentWord]:
     tagger = _tagger()
     found = []
     for tokens in _sentences(text):
-        words = [_normalised(token[0]) for token in tokens]
+        words = [normalised(token[0]) for token in tokens]
         for token, word, tag in zip(tokens, words, tagger.tags(words), strict=True):
             if kind := _KINDS.get(tag.rstrip("+")):
                 lemma = tagger.lemma(word, _INFLECTED[tag]) if tag in _INFLECTED else word
@@ -56,9 +57,19 @@ def content_words(text: str) -> list[ContentWord]:
     return found
 
 
+def sentences(text: str) -> list[str]:
+    """Each sentence from its first word to its last."""
+    return [text[tokens[0].start() : tokens[-1].end()] for tokens in _sentences(text)]
+
+
 def signature() -> str:
     """Pins the tagger's weights."""
     return f"tagger:{file_digest(WEIGHTS)[:8]}"
+
+
+def normalised(word: str) -> str:
+    """In lower case, without accents or apostrophes, so "Sautéed" and "sauteed" are one word."""
+    return _MARKS.sub("", unicodedata.normalize("NFD", word.lower()))
 
 
 def features(word: str, lexicon: Lexicon) -> list[str]:
@@ -78,10 +89,6 @@ def _sentences(text: str) -> Iterator[list[re.Match[str]]]:
             sentence = []
     if sentence:
         yield sentence
-
-
-def _normalised(word: str) -> str:
-    return unicodedata.normalize("NFC", word.lower().replace("\u2019", "'"))
 
 
 class _Tagger:

@@ -40,7 +40,7 @@ def embed(texts: Sequence[str]) -> Vectors:
             "token_type_ids": np.zeros_like(ids),
         }
         vectors[rows] = session.run(None, inputs)[0].mean(axis=1)
-    return _unit(vectors)
+    return unit(vectors)
 
 
 def word_vectors(words: Iterable[str], file: Path | None = None) -> dict[str, Vectors]:
@@ -51,6 +51,13 @@ def word_vectors(words: Iterable[str], file: Path | None = None) -> dict[str, Ve
     new = sorted(wanted - _embedded_words.keys())
     _embedded_words.update(zip(new, embed(new), strict=True))
     return {word: _embedded_words[word] for word in wanted}
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Each row scaled to length one; a row of zeros stays so."""
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    scaled: Vectors = vectors / np.maximum(norms, np.float32(1e-12))
+    return scaled
 
 
 def signature(file: Path | None = None) -> str:
@@ -88,12 +95,6 @@ def _batches_of_equal_length(tokens: Sequence[Sequence[int]]) -> Iterator[list[i
         yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
-def _unit(vectors: Vectors) -> Vectors:
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    unit: Vectors = vectors / np.maximum(norms, np.float32(1e-12))
-    return unit
-
-
 def _read_fasttext(file: Path, words: set[str]) -> dict[str, Vectors]:
     opener = gzip.open if file.suffix == ".gz" else open
     try:
@@ -124,4 +125,4 @@ def _parse_vectors(lines: Iterable[str], words: set[str]) -> Iterator[tuple[str,
             width = width or len(vector)
             if not 0 < len(vector) == width or not np.isfinite(vector).all():
                 raise ValueError(f"line {number} needs {width or 'some'} finite numbers")
-            yield word, _unit(vector)
+            yield word, unit(vector)
