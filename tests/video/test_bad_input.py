@@ -24,6 +24,7 @@ DOWNLOADS = {
     "a.webm": {"codec": "libvpx-vp9"},
     "a.avi": {},
     "a.flv": {},
+    "a.ts": {},
 }
 
 
@@ -71,19 +72,20 @@ def test_a_download_that_reserved_its_space(tmp_path):
     assert "stops at 3.6 s" in sample(path, [SAMPLING]).warning
 
 
-def test_damage_midway_is_passed_over_and_reported(tmp_path):
+@pytest.mark.parametrize("filler", [b"\xff", b"\0"])
+def test_damage_midway_is_passed_over_and_reported(tmp_path, filler):
     path = write(tmp_path / "a.mp4", seconds=6)
     place, size = packet_places(path)[24]
-    patch(path, place, b"\xff" * size)
+    patch(path, place, filler * size)
     [shot] = shots(path, [SAMPLING])
     assert shot.end == pytest.approx(6)
     assert "near 2.4 s" in shot.warning
 
 
-@pytest.fixture(scope="module", params=[*DOWNLOADS, "a.ts"])
+@pytest.fixture(scope="module", params=DOWNLOADS)
 def intact(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("intact") / request.param
-    return write(path, size=(48, 32), **DOWNLOADS.get(path.name, {}))
+    return write(path, size=(48, 32), **DOWNLOADS[path.name])
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

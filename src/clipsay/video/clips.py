@@ -35,7 +35,7 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
         for size in set().union(*(sizes[instant] for instant in shown_at)):
             looks.update(dict.fromkeys([(at, size) for at in shown_at], scale(frame, size)))
     frames = gather(samplings, start, end, lambda instant, size: looks[instant, size])
-    return Footage(start, end, frames, playback.take_warning(end))
+    return Footage(start, end, frames, track.take_warning(end))
 
 
 def sample_frames(frames: Sequence[Pixels], samplings: Sequence[Sampling], fps: float) -> Footage:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from threading import Lock, Semaphore, Thread
+from threading import RLock, Semaphore, Thread
 from typing import IO, Any, Self, cast
 
 from clipsay.errors import VideoError
@@ -26,7 +26,7 @@ class Decoder:
     def __init__(self, patience: float = 30.0) -> None:
         """`patience`: seconds in which nothing is read or decoded, after which a file has hung."""
         self._patience = patience
-        self._lock = Lock()
+        self._lock = RLock()  # the collector may finish an abandoned `shots` at any point
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
 
@@ -122,10 +122,7 @@ class _Child:
     def receive(self, path: str, patience: float) -> object:
         reply: object = Signal.PROGRESS
         while reply is Signal.PROGRESS:
-            try:
-                reply = self._replies.get(timeout=patience)
-            except Empty:
-                raise VideoError(f"{path}: the decoder hung for {patience:g} s") from None
+            reply = self._next_reply(path, patience)
         if reply is Signal.GONE:
             raise VideoError(f"{path}: the decoder crashed (status {self.kill()})")
         if not isinstance(reply, Signal):
@@ -140,6 +137,13 @@ class _Child:
         with suppress(subprocess.TimeoutExpired):  # a read from a dead mount outlives any signal
             self._process.wait(timeout=1)
         return self._process.returncode
+
+    def _next_reply(self, path: str, patience: float) -> object:
+        # In slices, so that time spent suspended by Ctrl-Z uses up only one of them.
+        for _ in range(10):
+            with suppress(Empty):
+                return self._replies.get(timeout=patience / 10)
+        raise VideoError(f"{path}: the decoder hung for {patience:g} s")
 
     def _listen(self, pipe: IO[bytes]) -> None:
         with pipe, suppress(EOFError, pickle.UnpicklingError):

@@ -41,11 +41,10 @@ class _Step:
 
 
 class Playback:
-    """Decodes spans of a track, and remembers where frames were lost."""
+    """Decodes spans of a track, one after another."""
 
     def __init__(self, track: Track) -> None:
         self._track = track
-        self._damaged_at: float | None = None
         self._in_line: deque[float] = deque()  # times of the packets inside the decoder
         self._wanted: set[int] = set()
 
@@ -66,15 +65,6 @@ class Playback:
         if codec is not None:
             yield from self._drain(codec)
 
-    def take_warning(self, end: float) -> str | None:
-        """What the user should know of the footage that was decoded up to `end`."""
-        damaged_at, self._damaged_at = self._damaged_at, None
-        if self._track.truncated and end >= self._track.end:
-            return f"the file is cut short: its video stops at {end:.1f} s"
-        if damaged_at is not None:
-            return f"the file is damaged: frames near {damaged_at:.1f} s cannot be decoded"
-        return None
-
     def _decode(self, codec: VideoCodecContext, step: _Step) -> Iterator[Picture]:
         packet, time = step.coded.packet, step.coded.time
         packet.pts, packet.dts = round(time * _MICROSECONDS), None
@@ -86,8 +76,7 @@ class Playback:
         try:
             frames = codec.decode(packet)
         except av.FFmpegError:
-            if self._damaged_at is None:
-                self._damaged_at = max(time, 0)
+            self._track.note_damage(time)
         else:
             # More in line than the decoder can hold: some packet gave no frame, and never will.
             while len(self._in_line) > len(frames) + codec.reorder_depth + codec.thread_count - 1:

@@ -35,14 +35,13 @@ class _Glimpse:
 def split_track(
     track: Track, samplings: Sequence[Sampling], start: float, end: float
 ) -> Iterator[Footage]:
-    playback = Playback(track)
     sizes = {THUMBNAIL, *(sampling.size for sampling in samplings)}
-    marked = mark_cuts(_glimpses(playback, sizes, start, end))
+    marked = mark_cuts(_glimpses(track, sizes, start, end))
     for part in _parts(marked, samplings, start, end):
-        yield replace(part, warning=playback.take_warning(part.end))
+        yield replace(part, warning=track.take_warning(part.end))
 
 
-def _glimpses(playback: Playback, sizes: set[int], start: float, end: float) -> Iterator[_Glimpse]:
+def _glimpses(track: Track, sizes: set[int], start: float, end: float) -> Iterator[_Glimpse]:
     def ticks_before(time: float) -> int:
         return max(math.ceil((min(time, end) - start - SLACK) * _RATE), 0)
 
@@ -50,7 +49,7 @@ def _glimpses(playback: Playback, sizes: set[int], start: float, end: float) -> 
         return ticks_before(time) < ticks_before(until)
 
     scale, was_key, latest = Scaler(), True, -math.inf
-    for picture in playback.pictures(start + SLACK, end, wants):
+    for picture in Playback(track).pictures(start + SLACK, end, wants):
         time, frame = picture.time, picture.frame
         # Encoders put a keyframe at a cut, so looking at those finds most cuts to the frame.
         if (picture.wanted or (frame.key_frame and not was_key)) and latest < time < end:

@@ -59,9 +59,11 @@ class Track:
         self._tick = float(self.stream.time_base or 1)
         self._depth = _REORDERING if self.stream.codec_context.codec.reorder else 1
         self._origin = self.start = 0.0
+        self._damaged_at = math.inf
         self._origin, self.start = self._find_start()
         self.end, last = self._find_end()
         self.truncated = self._is_truncated(last)
+        self._damaged_at = math.inf  # what measuring ran into may lie outside the span
 
     def packets(self, start: float, end: float) -> Iterator[Coded]:
         """A span's packets in the order stored, from a keyframe at or before its start."""
@@ -79,7 +81,7 @@ class Track:
 
         for coded in self._read_from(start):
             waiting.append(coded)
-            if not coded.packet.is_discard:
+            if self._is_shown(coded.packet):
                 insort(times, coded.time)
             if len(waiting) > self._depth:
                 if waiting[0].time > end and all(later.time > end for later in waiting):
@@ -93,6 +95,18 @@ class Track:
         entries = self.stream.index_entries
         found = entries.search_timestamp(self._ticks(time)) if self._seekable else -1
         return entries[found].timestamp * self._tick - self._origin if found >= 0 else 0.0
+
+    def note_damage(self, time: float) -> None:
+        self._damaged_at = min(self._damaged_at, max(time, 0))
+
+    def take_warning(self, end: float) -> str | None:
+        """What the user should know, and has not been told, of the footage up to `end`."""
+        if self.truncated and end >= self.end:
+            return f"the file is cut short: its video stops at {end:.1f} s"
+        if self._damaged_at >= end:
+            return None
+        time, self._damaged_at = self._damaged_at, math.inf
+        return f"the file is damaged: frames near {time:.1f} s cannot be decoded"
 
     def close(self) -> None:
         self._container.close()
@@ -141,6 +155,8 @@ class Track:
     def _is_truncated(self, last: Coded) -> bool:
         if self._format == "avi":
             return int.from_bytes(self.file.head[4:8], "little") > self.file.size
+        if self._format == "mpegts":
+            return all(self.file.size % packet_size for packet_size in (188, 192, 204))
         if self._format.startswith("mov"):
             entries = self.stream.index_entries
             listed = (entries[index] for index in reversed(range(len(entries))))
@@ -163,8 +179,7 @@ class Track:
         return False
 
     def _shown_from(self, time: float) -> Iterator[Coded]:
-        """Without the frames that an edit list hides."""
-        return (coded for coded in self._read_from(time) if not coded.packet.is_discard)
+        return (coded for coded in self._read_from(time) if self._is_shown(coded.packet))
 
     def _read_from(self, time: float) -> Iterator[Coded]:
         """Seeks if that lands where it should, and otherwise reads from the top."""
@@ -199,11 +214,19 @@ class Track:
     def _demux(self) -> Iterator["av.Packet[VideoStream]"]:
         for stream in self._container.streams:
             stream.discard = Discard.default if stream is self.stream else Discard.all
-        can_be_blank = self.stream.codec_context.codec.intra_only
-        # PyAV raises IndexError at the end of a file in which a stream appeared midway.
-        with suppress(av.FFmpegError, IndexError):
+        stamp = None
+        try:
             for packet in self._container.demux(self.stream):
-                # A download that reserved its space leaves zeros where data has not arrived.
-                arrived = packet.size and (can_be_blank or any(memoryview(packet)[:32]))
-                if arrived and (self._spliced or not packet.is_corrupt):
+                if packet.size:
+                    stamp = packet.dts
                     yield packet
+        except IndexError:
+            pass  # PyAV raises it at the end of a file in which a stream appeared midway
+        except av.FFmpegError:
+            self.note_damage((stamp or 0) * self._tick - self._origin)
+
+    def _is_shown(self, packet: "av.Packet[VideoStream]") -> bool:
+        """Not if an edit list hides it, or a download brought half of it or only reserved room."""
+        if packet.is_discard or (packet.is_corrupt and not self._spliced):
+            return False
+        return self.stream.codec_context.codec.intra_only or any(memoryview(packet)[:32])
