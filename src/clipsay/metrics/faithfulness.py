@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from clipsay.text.claims import Claim, support
 from clipsay.text.tagging import content_words, sentences
 from clipsay.text.vectors import Vectors, embed, unit, word_vectors
 
-_GIST_SHARE = 0.4  # Of faithfulness; the words have the rest.
+# Shares of faithfulness, rounded from a regression on people's scores (benchmarks/judgements.py).
+_WORDS, _WEAKEST_WORDS, _GIST = 40, 25, 35
 _PARAPHRASE = 0.9  # Sentences with this cosine say the same.
 _GIST_REFERENCES = 2  # Embedding all forty of a clip's references would take ten times as long.
 _OFFENDING = 0.6  # A word with less support is named.
@@ -37,6 +39,7 @@ class _Clip:
 @dataclass(frozen=True)
 class _WordScores:
     supported: float
+    weakest: float
     covered: float
     unsupported: tuple[str, ...]
     missing: tuple[str, ...]
@@ -53,7 +56,7 @@ def faithfulness(
     gists = _gists(predictions, [words.nearest for words in scores])
     return [
         Faithfulness(
-            faithfulness=100 * ((1 - _GIST_SHARE) * words.supported + _GIST_SHARE * gist),
+            faithfulness=_WORDS * words.supported + _WEAKEST_WORDS * words.weakest + _GIST * gist,
             coverage=100 * words.covered,
             unsupported=words.unsupported,
             missing=words.missing,
@@ -68,6 +71,10 @@ def signature() -> str:
 
 def _claims(text: str) -> dict[Claim, str]:
     return {Claim(word.lemma, word.kind): word.text for word in content_words(text)}
+
+
+def _distinct_sentences(text: str) -> list[str]:
+    return list(dict.fromkeys(sentences(text)))
 
 
 def _read(caption: str, references: Sequence[str]) -> _Clip:
@@ -87,6 +94,7 @@ def _score_words(clip: _Clip, table: Mapping[str, Vectors]) -> _WordScores:
     agreed = [claim for claim, votes in clip.votes.most_common() if 2 * votes > clip.voters]
     return _WordScores(
         supported=_weighted_mean(supported, {claim: claim.weight for claim in said}),
+        weakest=_weakest_words(clip.caption, supported),
         covered=_weighted_mean(covered, agreement),
         unsupported=tuple(clip.said[claim] for claim in said if _offends(claim, supported)),
         missing=tuple(claim.lemma for claim in agreed if _offends(claim, covered)),
@@ -99,6 +107,13 @@ def _weighted_mean(scores: Mapping[Claim, float], weights: Mapping[Claim, float]
     return (
         sum(scores[claim] * weight for claim, weight in weights.items()) / total if total else 0.0
     )
+
+
+def _weakest_words(caption: str, supported: Mapping[Claim, float]) -> float:
+    """Scores each sentence by its worst error, which no number of true words dilutes."""
+    made = filter(None, map(_claims, _distinct_sentences(caption)))
+    errors = [max(claim.weight * (1 - supported[claim]) for claim in claims) for claims in made]
+    return 1 - fmean(errors) if errors else 0.0
 
 
 def _offends(claim: Claim, scores: Mapping[Claim, float]) -> bool:
@@ -120,7 +135,7 @@ def _nearest_references(clip: _Clip, covered: Mapping[Claim, float]) -> list[str
 
 def _gists(captions: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
     texts = {*captions, *(text for nearest in references for text in nearest)}
-    split = {text: sentences(text) for text in texts}
+    split = {text: _distinct_sentences(text) for text in texts}
     distinct = sorted({sentence for parts in split.values() for sentence in parts})
     table = dict(zip(distinct, embed(distinct), strict=True))
 

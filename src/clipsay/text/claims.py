@@ -41,7 +41,7 @@ class Claim(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """Rare words claim more than common ones."""
+        """From 0 to 1: rare words claim more than common ones."""
         return information(self.lemma) * (_LIGHT_WEIGHT if self.is_light else 1)
 
 

@@ -66,9 +66,10 @@ def meaning(lemma: str, kind: Kind) -> Meaning:
 
 
 def information(lemma: str) -> float:
-    """One plus the word's inverse clip frequency: 1.4 for "man", 8.3 for a word never seen."""
-    tables = _tables()
-    return 1 + math.log(tables["clips"] / (tables["mentions"].get(lemma, 0) + _UNSEEN_CLIPS))
+    """Smoothed inverse clip frequency, from 0.16 for "man" to 1 for a word never seen."""
+    clips, mentions = _tables()["clips"], _tables()["mentions"].get(lemma, 0)
+    rarity, most = (1 + math.log(clips / (count + _UNSEEN_CLIPS)) for count in (mentions, 0))
+    return rarity / most
 
 
 def signature() -> str:

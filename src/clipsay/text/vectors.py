@@ -117,7 +117,8 @@ def _parse_vectors(lines: Iterable[str], words: set[str]) -> Iterator[tuple[str,
     width = 0
     for number, line in enumerate(lines, 1):
         word, _, numbers = line.partition(" ")
-        if word in words:
+        is_header = number == 1 and word.isdigit() and numbers.strip().isdigit()
+        if word in words and not is_header:
             try:
                 vector = np.array(numbers.split(), np.float32)
             except ValueError as error:
