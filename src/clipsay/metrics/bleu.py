@@ -26,7 +26,7 @@ def statistics(predictions: Sentences, references: References) -> Floats:
 
 
 def scores(totals: Floats) -> Floats:
-    """BLEU-1 and up, times 100, along the last axis: from a clip's statistics or any sum of them."""
+    """BLEU-1 and up, times 100, along the last axis, from any sum of clips' statistics."""
     right, tried = np.split(totals[..., :-2], 2, axis=-1)
     products = np.cumprod((right + _TINY) / (tried + _SMALL), axis=-1)
     shortfall = (totals[..., -1:] + _SMALL) / (totals[..., -2:-1] + _TINY)

@@ -1,5 +1,6 @@
 """Scores predictions against references, with intervals, a paired test and a signature."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ from clipsay.metrics.results import Comparison, Evaluation, Interval
 from clipsay.metrics.significance import RESAMPLES, bootstrap_totals, interval, p_values
 from clipsay.metrics.suite import METRICS, Measurement, System, Truth
 from clipsay.text.tokens import TOKENISER
+
+# A run of Thai, kana or Chinese characters that is too long to be one word.
+_UNSPACED = re.compile("[\u0e00-\u0e7f]{20}|[\u3040-\u30ff\u4e00-\u9fff]{8}")
 
 
 def evaluate(
@@ -52,6 +56,8 @@ def evaluate(
     )
 
     notes = [f"Scored {len(clips)} of the {len(everything)} clips."] if subset else []
+    if any(map(_UNSPACED.search, captions[0])):
+        notes.append("Scores count words: put spaces between those of Chinese, Japanese or Thai.")
     keys = [key for name in names for key in METRICS[name].labels]
     if "cider" in names and corpus is None and len(clips) < 2:
         names.remove("cider")

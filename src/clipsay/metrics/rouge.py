@@ -15,7 +15,7 @@ def statistics(
 ) -> Floats:
     """Each tokenised prediction's score, times 100."""
     clips = zip(predictions, references, strict=True)
-    return 100 * np.array([_score(prediction, clip, beta) for prediction, clip in clips])
+    return np.array([100 * _score(prediction, clip, beta) for prediction, clip in clips])
 
 
 def _score(prediction: str, references: Sequence[str], beta: float) -> float:

@@ -26,7 +26,8 @@ def bootstrap_totals(rows: Floats, seed: int) -> Floats:
 
 def interval(resampled: Floats) -> Floats:
     """The middle 95% of each column, as rows of (low, high)."""
-    return np.percentile(resampled, [2.5, 97.5], axis=0).T
+    tail = len(resampled) // 40
+    return np.sort(resampled, axis=0)[[tail, -1 - tail]].T
 
 
 def p_values(ours: Floats, theirs: Floats, score: Score, seed: int) -> Floats:

@@ -10,6 +10,7 @@ TOKENISER = "ptb-3.4.1"
 
 # Brackets stay: pycocoevalcap looks for "-LRB-" after it has lower-cased the text.
 _PUNCTUATION = frozenset(["", "''", "'", "``", "`", "?", "!", "--"])
+_PLAIN = re.compile("[a-zA-Z ]*").fullmatch
 _FUSED = frozenset(["cannot", "gimme", "gonna", "gotta", "lemme", "wanna"])
 
 # Only in these places does a token depend on the far side of a space: "1 1/2", "no. 5", "<a b>".
@@ -25,22 +26,21 @@ def tokenize(text: str) -> list[str]:
 
 def tokenized(text: str) -> str:
     """The same tokens, joined by spaces. A space within a token is a no-break space."""
-    if not text.replace(" ", "").isalpha():
-        text = text.strip()
-        # pycocoevalcap reads "... the letter A." as an initial unless the *next* caption opens a
-        # sentence. No caption may change another here, so its own opening stands in for that.
-        if text[:1].isupper() and _LAST_INITIAL.match(text, len(text) - 2):
-            return _lexed(text, "A")
-        if _ACROSS_SPACES.search(text):
-            return _lexed(text)
+    if _PLAIN(text) and _FUSED.isdisjoint(words := text.lower().split()):
+        return " ".join(words)
+    text = text.strip()
+    # pycocoevalcap reads "... the letter A." as an initial unless the *next* caption opens a
+    # sentence. No caption may change another here, so its own opening stands in for that.
+    if text[:1].isupper() and _LAST_INITIAL.match(text, len(text) - 2):
+        return _lexed(text, "A")
+    if _ACROSS_SPACES.search(text):
+        return _lexed(text)
     return " ".join(filter(None, map(_word, text.split())))
 
 
 @lru_cache(maxsize=1 << 17)
 def _word(text: str) -> str:
-    if text.isascii() and text.isalpha() and text.lower() not in _FUSED:
-        return text.lower()
-    return _lexed(text)
+    return text.lower() if _PLAIN(text) and text.lower() not in _FUSED else _lexed(text)
 
 
 def _lexed(text: str, after: str = "") -> str:

@@ -29,65 +29,59 @@ class Match(NamedTuple):
         return range(self.reference_start, self.reference_start + self.reference_length)
 
 
-class Path(NamedTuple):
-    cost: int = 0  # Falls as words are matched. Paths are ranked by the first three fields.
-    chunks: int = 0
-    distance: int = 0
-    taken: int = 0  # A bit for each word of the prediction.
-    resume: int = 0  # The first word of the reference after the last match.
-    chunk_end: int | None = None  # Where in the prediction the open chunk has got to.
-    matches: tuple[Match, ...] = ()
-
-
+# A partial alignment, as a bare tuple because the search does little but make them:
+# - its cost, which falls as words are matched, its chunks, and its distance, by which it is ranked;
+# - a bit for each word of the prediction that is taken;
+# - the first word of the reference after its last match;
+# - where in the prediction its open chunk has got to, if it has one;
+# - its matches.
+_Path = tuple[int, int, int, int, int, int | None, tuple[Match, ...]]
 _RANK = itemgetter(0, 1, 2)
 
 
-def align(matches: Sequence[Match], reference_length: int) -> Path:
-    """The path that matches the most words, and then has the fewest chunks."""
+def align(matches: Sequence[Match], reference_length: int) -> tuple[tuple[Match, ...], int]:
+    """The matches that cover the most words in the fewest chunks, and the number of chunks."""
     ours = Counter(word for match in matches for word in match.words)
     theirs = Counter(word for match in matches for word in match.reference_words)
     options: list[list[Match]] = [[] for _ in range(reference_length + 1)]
     unrivalled = set()
     for match in matches:
         options[match.reference_start].append(match)
-        claims = [*map(ours.get, match.words), *map(theirs.get, match.reference_words)]
-        if set(claims) == {1}:
+        if {*map(ours.get, match.words), *map(theirs.get, match.reference_words)} == {1}:
             unrivalled.add(match.reference_start)
 
     # The step past the last word has no options, and so closes the last chunk.
-    paths = [Path()]
+    paths: list[_Path] = [(0, 0, 0, 0, 0, None, ())]
     for place, here in enumerate(options):
-        paths = sorted(_extended(paths, place, here, place not in unrivalled), key=_RANK)[:_BEAM]
-    return paths[0]
+        if here or place - 1 in theirs:
+            paths = _extended(paths, place, here, may_skip=place not in unrivalled)
+            paths = sorted(paths, key=_RANK)[:_BEAM]
+    _, chunks, *_, chosen = paths[0]
+    return chosen, chunks
 
 
-def _extended(paths: list[Path], place: int, options: list[Match], may_skip: bool) -> list[Path]:
-    steps = [(m, (1 << m.length) - 1 << m.start, _gain(m), abs(place - m.start)) for m in options]
+def _extended(paths: list[_Path], place: int, options: list[Match], may_skip: bool) -> list[_Path]:
+    steps = [
+        (m, m.start, m.words.stop, m.reference_words.stop, (1 << m.length) - 1 << m.start, _gain(m))
+        for m in options
+    ]
     longer = []
     for path in paths:
-        cost, chunks, distance, taken, resume, chunk_end, matches = path
+        cost, chunks, distance, taken, resume, chunk_end, chosen = path
         if place < resume:
             longer.append(path)
             continue
-        for match, words, gain, shift in steps:
-            if taken & words:
-                continue
-            longer.append(
-                Path(
-                    cost - gain,
-                    chunks + (chunk_end not in (None, match.start)),
-                    distance,
-                    taken | words,
-                    place + match.reference_length,
-                    match.start + match.length,
-                    (*matches, match),
+        for match, start, end, after, words, gain in steps:
+            if not taken & words:
+                count = chunks + (chunk_end is not None and chunk_end != start)
+                longer.append(
+                    (cost - gain, count, distance, taken | words, after, end, (*chosen, match))
                 )
-            )
-            # The program charges the distance to the options after this one, not to this one.
-            distance += shift
+                # The program charges the distance to the options after this one, not to this one.
+                distance += abs(place - start)
         if may_skip:
-            chunks += chunk_end is not None
-            longer.append(Path(cost, chunks, distance, taken, resume, None, matches))
+            count = chunks + (chunk_end is not None)
+            longer.append((cost, count, distance, taken, resume, None, chosen))
     return longer
 
 

@@ -24,10 +24,11 @@ class Lexicon:
                     "synonym/english.exceptions",
                 )
             )
-        from snowballstemmer import stemmer
+        # Not `snowballstemmer.stemmer`, which would defer to any version of PyStemmer it finds.
+        from snowballstemmer.english_stemmer import EnglishStemmer
 
         self.function_words = frozenset(function_words)
-        self.stem = lru_cache(maxsize=1 << 17)(stemmer("english").stemWord)
+        self.stem = lru_cache(maxsize=1 << 17)(EnglishStemmer().stemWord)
         self._synsets = dict(zip(synsets[::2], synsets[1::2], strict=True))
         self._irregular: dict[str, list[str]] = {}
         for base, forms in zip(exceptions[::2], exceptions[1::2], strict=True):

@@ -22,7 +22,7 @@ _ROUNDING = 1e-9
 def statistics(predictions: Sequence[str], references: Sequence[Sequence[str]]) -> Floats:
     """For each tokenised prediction: its weight, the weight of its matched words, the same two
     for its best reference, the chunks, and the mean number of words matched."""
-    rows = []
+    rows: list[Floats] = []
     for first in range(0, len(predictions), _BLOCK):
         block = slice(first, first + _BLOCK)
         said = Sentences(list(map(normalised, predictions[block])))
@@ -78,19 +78,19 @@ class _Pairs:
         rows = self._matches[self._bounds[pair] : self._bounds[pair + 1]].tolist()
         if said.lines[clip].split() == known.lines[pair].split():
             rows = [row for row in rows if row[0] == EXACT]
-        path = align(list(map(Match._make, rows)), known.lengths[pair])
+        chosen, chunks = align(list(map(Match._make, rows)), known.lengths[pair])
 
         ours = self._our_weights[said.starts[clip] :]
         theirs = self._their_weights[known.starts[pair] :]
         our_share, their_share, words = 0.0, 0.0, 0
-        for match in path.matches:
+        for match in chosen:
             weight = STAGE_WEIGHTS[match.stage]
             our_share += weight * sum(ours[word] for word in match.words)
             their_share += weight * sum(theirs[word] for word in match.reference_words)
             words += match.length + match.reference_length
-        whole = path.chunks == 1 and words == said.lengths[clip] + known.lengths[pair]
+        if chunks == 1 and words == said.lengths[clip] + known.lengths[pair]:
+            chunks = 0  # Two sentences that match from end to end pay no penalty.
         our_total, their_total = self._our_totals[clip], self._their_totals[pair]
-        chunks = 0 if whole else path.chunks
         return np.array([our_total, our_share, their_total, their_share, chunks, words / 2])
 
     def _statistics_at_most(self) -> Floats:

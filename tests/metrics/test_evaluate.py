@@ -1,0 +1,249 @@
+import json
+import os
+import subprocess
+import sys
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from clipsay import evaluate
+from clipsay.cli import main
+from clipsay.errors import DatasetError, UsageError
+
+PLAIN = "bleu,rouge,cider"
+PUBLISHED = f"{PLAIN},meteor"
+KEYS = ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
+REFERENCES = {
+    "1": ["A dog runs across the grass.", "A puppy is running outside."],
+    "2": ["A woman slices an onion.", "Someone is cutting an onion on a board."],
+    "3": ["Two men play the guitar.", "Men are playing guitars on a stage."],
+}
+PREDICTIONS = {"1": "a dog is running", "2": "a woman is cutting an onion", "3": "men play a piano"}
+
+
+@pytest.fixture
+def files(tmp_path):
+    """As Notepad saves them, in a folder with spaces."""
+    folder = tmp_path / "my results"
+    folder.mkdir()
+    said = [{"image_id": int(key), "caption": text} for key, text in PREDICTIONS.items()]
+    known = [json.dumps({"id": key, "captions": texts}) for key, texts in REFERENCES.items()]
+    paths = folder / "the predictions.json", folder / "the references.jsonl"
+    for path, text in zip(paths, [json.dumps(said, indent=1), "\n".join(known)], strict=True):
+        path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    return paths
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["clipsay", "evaluate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_files_mappings_and_lists_give_the_same_scores(files):
+    expected = evaluate(PREDICTIONS, REFERENCES, metrics=PLAIN)
+    assert evaluate(*files, metrics=PLAIN) == expected
+    numbered = {int(key): [text] for key, text in reversed(PREDICTIONS.items())}
+    assert evaluate(numbered, str(files[1]), metrics=["CIDEr", "bleu4", "ROUGE-L"]) == expected
+    listed = evaluate([*PREDICTIONS.values()], [*REFERENCES.values()], metrics=PLAIN)
+    assert listed.as_dict() == expected.as_dict()
+    assert expected.bleu1 == pytest.approx(100 * 13 / 14 * np.exp(1 - 15 / 14))
+    assert expected.meteor is None
+
+
+def test_the_command_gives_every_score_and_the_words_at_fault(command, files, tmp_path):
+    code, out, _ = command(*files, "--format", "json", "--per-clip", tmp_path / "new/clips.jsonl")
+    result = json.loads(out)
+    clips = [json.loads(line) for line in (tmp_path / "new/clips.jsonl").read_text().splitlines()]
+    assert (code, result["clips"], [clip["id"] for clip in clips]) == (0, 3, ["1", "2", "3"])
+    for key in [*KEYS, "oh", "ah", "coaha", "faithfulness", "coverage"]:
+        low, high = result["intervals"][key]
+        assert low <= result[key] <= high
+        if key not in KEYS[:5]:
+            assert result[key] == pytest.approx(fmean(clip[key] for clip in clips))
+    assert clips[2]["hallucinated_objects"] == ["piano"]
+
+
+def test_the_table_shows_both_systems(command, files):
+    code, out, _ = command(*files, "--metrics", "rouge", "--against", files[0])
+    score = f"{evaluate(*files, metrics='rouge').rouge_l:.2f}"
+    cells = out.splitlines()[1].split()
+    assert code == 0
+    assert cells[:2] + cells[5:] == [
+        "ROUGE-L",
+        score,
+        score,
+        "+0.00",
+        "0.00",
+        "to",
+        "0.00",
+        "1.000",
+    ]
+
+
+@pytest.mark.parametrize("stray", ["\n", "\r\n", "\r", "\u2028", "\t", " ||| "])
+def test_a_separator_in_one_caption_shifts_no_other_score(stray):
+    def scored(gap):
+        references = REFERENCES | {"1": [f"A dog{gap}runs.", "A puppy runs."]}
+        return evaluate(PREDICTIONS | {"1": f"a dog{gap}runs"}, references, metrics=PUBLISHED)
+
+    assert scored(stray).per_clip[1:] == scored(" ").per_clip[1:]
+    assert scored(stray).per_clip[0]["meteor"] == 100
+
+
+@pytest.mark.parametrize("empty", ["", " \n", "..."])
+def test_an_empty_caption_scores_zero(empty):
+    references = REFERENCES | {"2": [*REFERENCES["2"], "?"]}
+    one = evaluate(PREDICTIONS | {"2": empty}, references, metrics=PUBLISHED)
+    every = evaluate(dict.fromkeys(PREDICTIONS, empty), references, metrics=PUBLISHED)
+    assert {one.per_clip[1][key] for key in KEYS} == {getattr(every, key) for key in KEYS} == {0}
+
+
+def test_references_without_words_score_zero():
+    result = evaluate(["a dog", ""], ["!", "?"], metrics=PUBLISHED)
+    assert [getattr(result, key) for key in KEYS] == pytest.approx([0] * 7, abs=1e-6)
+
+
+def test_cider_of_one_clip_is_undefined_until_a_corpus_is_named(command, files, tmp_path):
+    (tmp_path / "one.jsonl").write_text(json.dumps({"id": 2, "caption": PREDICTIONS["2"]}))
+    one = [tmp_path / "one.jsonl", files[1], "--subset", "--metrics", PLAIN]
+
+    code, out, err = command(*one)
+    assert code == 0
+    assert ["CIDEr-D", "undefined"] in map(str.split, out.splitlines())
+    assert "undefined over one clip" in err
+    assert "Scored 1 of the 3 clips" in err
+
+    alone = json.loads(command(*one, "--format", "json")[1])
+    helped = json.loads(command(*one, "--format", "json", "--corpus", files[1])[1])
+    assert (alone["cider"], alone["intervals"]) == (None, {})
+    assert helped["cider"] == pytest.approx(evaluate(*files, metrics="cider").per_clip[1]["cider"])
+
+
+def test_says_when_a_language_needs_cutting_into_words():
+    assert "put spaces" in evaluate(["一只狗在草地上奔跑"], ["一只狗"], metrics="rouge").notes[0]
+    spaced = evaluate(["一只 狗 在 奔跑"], ["一只 猫 在 睡觉"], metrics="rouge")
+    assert (spaced.rouge_l, spaced.notes) == (50, [])
+
+
+def test_the_signature_tells_settings_apart():
+    settings = [{}, {"seed": 1}, {"corpus": REFERENCES}, {"corpus": PREDICTIONS}]
+    results = [evaluate(PREDICTIONS, REFERENCES, metrics="cider", **each) for each in settings]
+    assert len({result.signature for result in results}) == len(settings)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "fault"),
+    [
+        ({"1": "a"}, REFERENCES, "2 clips with no prediction.*2.*3"),
+        (PREDICTIONS | {"4": "a"}, REFERENCES, "1 prediction with no clip.*4"),
+        (PREDICTIONS | {1: "a"}, REFERENCES, "1 clip with duplicate predictions.*1"),
+        ({"x": "a"}, {"a/x.mp4": "a", "b/x.mp4": "b"}, "1 prediction with an ambiguous stem.*x"),
+        (PREDICTIONS | {"1": None}, REFERENCES, "clip '1': expected a caption"),
+    ],
+)
+def test_nothing_is_dropped_in_silence(predictions, references, fault):
+    with pytest.raises(DatasetError, match=fault):
+        evaluate(predictions, references, metrics=PLAIN)
+
+
+def test_a_subset_compares_two_systems_on_the_clips_that_both_have():
+    other = {"3": PREDICTIONS["3"], "2": PREDICTIONS["2"]}
+    result = evaluate(PREDICTIONS, REFERENCES, metrics=PLAIN, against=other, subset=True)
+    assert [clip["id"] for clip in result.per_clip] == ["2", "3"]
+    assert result.against["cider"].difference == 0
+
+
+def test_a_split_and_second_names_choose_the_references(command, files, tmp_path):
+    (tmp_path / "split.txt").write_text("1\n3\n")
+    (tmp_path / "names.txt").write_text("dog 1\nonion 2\nband 3\n")
+    (tmp_path / "said.tsv").write_text("id\tcaption\ndog\tA puppy is running outside\nband\train\n")
+    options = ["--split", tmp_path / "split.txt", "--ids", tmp_path / "names.txt", "--format=json"]
+    _, out, _ = command(tmp_path / "said.tsv", files[1], "--metrics", "rouge", *options)
+    assert json.loads(out)["rouge_l"] == 50
+
+
+def coin_flips(hits, clips):
+    return ["heads"] * hits + ["tails"] * (clips - hits)
+
+
+def test_the_interval_is_the_binomial_one():
+    result = evaluate(coin_flips(200, 400), ["heads"] * 400, metrics="rouge")
+    assert result.intervals["rouge_l"] == pytest.approx((50 - 4.9, 50 + 4.9), abs=0.6)
+
+
+@pytest.mark.parametrize(("wins", "exact"), [(0, 1), (1, 1), (3, 1 / 4), (5, 1 / 16), (20, 0.001)])
+def test_the_paired_test_is_the_sign_test_when_scores_are_all_or_nothing(wins, exact):
+    ours, theirs = coin_flips(50 + wins, 100), coin_flips(50, 100)
+    other = evaluate(ours, ["heads"] * 100, against=theirs, metrics="rouge").against["rouge_l"]
+    assert (other.score, other.difference) == pytest.approx((50, wins))
+    assert other.p == pytest.approx(exact, rel=0.25)
+    assert 0 <= other.interval[0] <= wins <= other.interval[1] <= wins + 9
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [
+        (["--metrics", "spice"], "no metric is called 'spice'"),
+        (["--metrics", ""], "no metric is called ''"),
+        (["--metrics", "bleu", "--vectors", "wiki.vec"], "--vectors is for coaha"),
+    ],
+)
+def test_wrong_usage_exits_2_with_one_line(command, files, options, fault):
+    code, out, err = command(*files, *options)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert fault in err
+
+
+def test_a_fault_in_a_file_exits_1_and_names_it(command, files, tmp_path):
+    (tmp_path / "short.jsonl").write_text('{"id": 1, "caption": "a dog"}')
+    code, out, err = command(*files, "--metrics", PLAIN, "--against", tmp_path / "short.jsonl")
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert "short.jsonl: 2 clips with no prediction" in err
+
+
+def test_per_clip_never_overwrites_an_input(command, files):
+    before = files[0].read_bytes()
+    assert command(*files, "--metrics", PLAIN, "--per-clip", files[0])[0] == 2
+    assert files[0].read_bytes() == before
+
+
+def test_without_its_extra_meteor_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pycocoevalcap", None)
+    with pytest.raises(UsageError, match=r"pip install .clipsay\[meteor\]"):
+        evaluate(PREDICTIONS, REFERENCES, metrics="meteor")
+    result = evaluate(PREDICTIONS, REFERENCES)
+    assert result.meteor is None
+    assert result.cider > 0
+
+
+def test_needs_no_java_and_writes_nothing(files):
+    """What a read-only install needs. File modes cannot show it, since they do not bind root."""
+    expected = evaluate(*files, metrics=PUBLISHED)
+    script = """if True:
+        import os, sys
+        from clipsay.cli import main
+
+        def watch(event, details):
+            writes = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+            heavy = event == "import" and details[0] in ("torch", "onnxruntime", "av")
+            if writes or heavy or event in ("os.mkdir", "subprocess.Popen"):
+                sys.exit(f"{event} {details[0]}")
+
+        sys.addaudithook(watch)
+        main()
+    """
+    arguments = ["evaluate", *files, "--metrics", PUBLISHED, "--format", "json"]
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script, *arguments],
+        env=os.environ | {"PATH": ""},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert json.loads(done.stdout)["meteor"] == expected.meteor
