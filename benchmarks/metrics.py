@@ -7,8 +7,6 @@ FOLDER holds one .tsv of references (id, caption) and a COCO results .json for e
 
 import json
 import os
-import platform
-import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +14,8 @@ import time
 from collections import defaultdict
 from contextlib import redirect_stdout
 from pathlib import Path
+
+from machine import cpu_name
 
 PLAIN = "bleu,rouge,cider"
 WITH_METEOR = f"{PLAIN},meteor"
@@ -132,15 +132,9 @@ def parity(systems, references):
         print(f"{system.name}: differs by at most {corpus:.0e}, and {per_clip:.0e} for a clip")
 
 
-def cpu_name():
-    info = Path("/proc/cpuinfo")
-    found = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
-    return found[1] if found else platform.processor()
-
-
 def main(folder):
     systems, (references,) = sorted(folder.glob("*.json")), folder.glob("*.tsv")
-    print(f"{cpu_name()}, {os.cpu_count()} cores")
+    print(cpu_name())
     # Speed comes first, since a child's peak memory counts its parent's.
     with tempfile.TemporaryDirectory() as scratch:
         speed((systems[0], references), tenfold(systems[0], references, Path(scratch)))
