@@ -1,9 +1,10 @@
 """Shot detection beside PySceneDetect's command, and what long and 4K video cost.
 
-    python benchmarks/shots.py DATA [--scenedetect COMMAND] [--only cuts,length,4k] [--keep FOLDER]
+    python benchmarks/shots.py DATA [--scenedetect COMMAND] [--only PARTS] [--keep FOLDER]
 
 DATA holds msvd/test.jsonl, msrvtt/test.jsonl and originals/. `pip install scenedetect-headless`
 gives the command. Most of a first run goes on encoding test videos; --keep saves them for the next.
+PARTS is some of cuts,length,4k,clips.
 """
 
 import argparse
@@ -179,6 +180,13 @@ def measure_4k(data, folder, _):
         print("  4K bare decode:", best_of_three(bare_decode, large))
 
 
+def measure_clips(data, *_):
+    print(f"\n{SAMPLING} from each original, and a bare decode")
+    for clip in sorted((data / "originals").iterdir()):
+        ours = best_of_three(lambda video: sample(video, [SAMPLING]), clip)
+        print(f"  {clip.name:22} {ours}; {best_of_three(bare_decode, clip)}")
+
+
 def cpu_name():
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
@@ -187,7 +195,12 @@ def cpu_name():
 
 
 def main():
-    parts = {"cuts": measure_cuts, "length": measure_length, "4k": measure_4k}
+    parts = {
+        "cuts": measure_cuts,
+        "length": measure_length,
+        "4k": measure_4k,
+        "clips": measure_clips,
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--scenedetect", default="scenedetect")

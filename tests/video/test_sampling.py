@@ -57,6 +57,17 @@ def test_seeking_and_skipping_never_change_the_frame(counting, count, burst, sta
     assert (numbers(frames.pixels) <= np.floor((instants + 5e-4) * 30)).all()
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_at_a_low_rate_where_one_seek_lands_inside_the_last_ones_read_ahead(tmp_path, name):
+    def slowed(time, *size):
+        return numbered(time / 10, *size)
+
+    path = write(tmp_path / name, slowed, seconds=40, fps=3, size=(64, 32), keyframes=9)
+    for sampling in (Sampling(count, 8) for count in range(2, 20)):
+        frames = sample(path, [sampling]).frames[sampling]
+        assert numbers(frames.pixels) == np.floor(frames.times * 3 + 0.003).tolist()
+
+
 def test_several_samplings_at_once(counting):
     moments, bursts = Sampling(3, 16), Sampling(2, 8, burst=3)
     frames = sample(counting, [moments, bursts]).frames

@@ -25,11 +25,8 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
             sizes[instant].add(sampling.size)
     instants = sorted(sizes)
 
-    def wants(time: float, until: float) -> bool:
-        return bisect_left(instants, time) < bisect_left(instants, until)
-
     playback, scale = Playback(track), Scaler()
-    runs = (playback.pictures(first, last, wants) for first, last in _stretches(track, instants))
+    runs = (_play(playback, stretch) for stretch in _stretches(track, instants))
     looks: dict[tuple[float, int], Pixels] = {}
     for frame, shown_at in _on_show(chain.from_iterable(runs), instants):
         for size in set().union(*(sizes[instant] for instant in shown_at)):
@@ -50,15 +47,21 @@ def sample_frames(frames: Sequence[Pixels], samplings: Sequence[Sampling], fps: 
     return Footage(0.0, end, sampled)
 
 
-def _stretches(track: Track, instants: Sequence[float]) -> list[tuple[float, float]]:
+def _stretches(track: Track, instants: Sequence[float]) -> list[list[float]]:
     """Groups the instants so that between groups, and only there, it pays to seek."""
-    stretches: list[tuple[float, float]] = []
+    stretches: list[list[float]] = []
     for instant in instants:
-        if not stretches or track.keyframe_before(instant) > stretches[-1][1] + _WORTH_A_SEEK:
-            stretches.append((instant, instant))
-        else:
-            stretches[-1] = (stretches[-1][0], instant)
+        if not stretches or track.keyframe_before(instant) > stretches[-1][-1] + _WORTH_A_SEEK:
+            stretches.append([])
+        stretches[-1].append(instant)
     return stretches
+
+
+def _play(playback: Playback, instants: Sequence[float]) -> Iterator[Picture]:
+    def wants(time: float, until: float) -> bool:
+        return bisect_left(instants, time) < bisect_left(instants, until)
+
+    return playback.pictures(instants[0], instants[-1], wants)
 
 
 def _on_show(

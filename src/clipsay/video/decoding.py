@@ -37,6 +37,7 @@ class Picture:
 class _Step:
     coded: Coded
     wanted: bool
+    optional: bool  # needed only if other frames refer to it
     after_gap: bool  # the packets before it were passed over
 
 
@@ -59,8 +60,8 @@ class Playback:
                 codec = _opened(step.coded.packet.stream.codec_context)
             elif step.after_gap:
                 yield from self._drain(codec)
-            if exact and codec.name in _CAN_DROP_FRAMES:
-                codec.skip_frame = "DEFAULT" if step.wanted else "NONREF"
+            if progressive and codec.name in _CAN_DROP_FRAMES:
+                codec.skip_frame = "NONREF" if step.optional else "DEFAULT"
             yield from self._decode(codec, step)
         if codec is not None:
             yield from self._drain(codec)
@@ -114,7 +115,7 @@ def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step
         owed = run_on + 1 if wanted else max(owed - 1, 0)
         while len(held) > (0 if owed else _MAX_HELD):
             due = held.popleft()
-            yield _Step(due, wanted and due is coded, after_gap)
+            yield _Step(due, wanted and due is coded, len(held) > run_on, after_gap)
             after_gap = False
 
 
