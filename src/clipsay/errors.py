@@ -1,4 +1,4 @@
-"""The faults that a user can act on. Each message is one line that names the input and the cause."""
+"""The faults that a user can act on. Each is one line that names the input and the cause."""
 
 
 class ClipsayError(Exception):

@@ -5,9 +5,13 @@ from pathlib import Path
 from clipsay.errors import ModelError
 
 
+def is_local(model: str) -> bool:
+    return Path(model).is_absolute() or model.startswith(".")
+
+
 def fetch(model: str, *filenames: str) -> Path:
     """The folder that holds these files of `model`. Only missing files touch the network."""
-    if Path(model).is_absolute() or model.startswith("."):
+    if is_local(model):
         if missing := [name for name in filenames if not Path(model, name).is_file()]:
             raise ModelError(f"{model}: has no {missing[0]}")
         return Path(model)

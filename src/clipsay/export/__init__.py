@@ -1,0 +1,1 @@
+"""Torch modules and backbones to ONNX graphs. `clipsay.graphs` runs this in a child process."""

@@ -1,0 +1,12 @@
+"""`python -m clipsay.export JOB ARGUMENT FOLDER`. The last line of a failure is its cause."""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+job, argument, target = sys.argv[1:]
+try:
+    import_module(f"clipsay.export.{job}").export(Path(target), **json.loads(argument))
+except Exception as error:
+    sys.exit(str(error).strip().partition("\n")[0] or type(error).__name__)

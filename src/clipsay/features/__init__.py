@@ -1,0 +1,1 @@
+"""Frames to named streams of features: recipes, backbones and the cache."""

@@ -1,0 +1,59 @@
+"""Frozen backbones as graphs: downloaded and converted on first use, offline from then on."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from clipsay import hub
+from clipsay.features.recipe import Backbone
+from clipsay.graphs import Engine, Floats, Graph, exported
+
+_CHECKPOINT = ("config.json", "model.safetensors")
+
+
+def identity(name: str) -> str:
+    """What a cache entry made by this checkpoint depends on. A local one may be trained further."""
+    if not hub.is_local(name):
+        return name
+    weights = (hub.fetch(name, *_CHECKPOINT) / _CHECKPOINT[1]).stat()
+    return f"{name} {weights.st_size} {weights.st_mtime_ns}"
+
+
+def vision_identity(backbone: Backbone, frames: int, engine: Engine) -> str:
+    return f"{identity(backbone.name)} {backbone.model_dump_json()} {frames} {engine.precision}"
+
+
+def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Graph:
+    """From `pixels` (frames * burst, size, size, 3) to each kind of output, (frames, width)."""
+
+    def order() -> str:
+        folder = hub.fetch(backbone.name, *_CHECKPOINT, "preprocessor_config.json")
+        job = {"folder": str(folder), "frames": frames, "precision": engine.precision}
+        return json.dumps(job | {"backbone": backbone.model_dump()})
+
+    folder = exported(backbone.name, vision_identity(backbone, frames, engine), "vision", order)
+    return Graph(folder / "vision.onnx", engine.device)
+
+
+class TextTower:
+    """A backbone's text side, whose vectors lie in the same space as its frames'."""
+
+    def __init__(self, name: str, engine: Engine) -> None:
+        from tokenizers import Tokenizer
+
+        def order() -> str:
+            folder: Path = hub.fetch(name, *_CHECKPOINT, "tokenizer.json")
+            return json.dumps({"folder": str(folder), "precision": engine.precision})
+
+        key = f"{identity(name)} {engine.precision}"
+        folder = exported(f"the text side of {name}", key, "text", order)
+        self._graph = Graph(folder / "text.onnx", engine.device)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors, (texts, width)."""
+        tokens = np.array([row.ids for row in self._tokenizer.encode_batch(list(texts))])
+        vectors: Floats = self._graph({"tokens": tokens})["vectors"]
+        return vectors

@@ -1,0 +1,56 @@
+"""Features by the video's content and the recipe, so that a copy or a new name costs nothing."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from clipsay.errors import VideoError
+from clipsay.features.backbones import vision_identity
+from clipsay.features.extractor import Features
+from clipsay.features.recipe import Recipe
+from clipsay.graphs import EXPORTER_VERSION, Engine
+from clipsay.storage import Shelf, cache_key, file_digest
+
+
+class FeatureCache:
+    def __init__(self, recipe: Recipe, engine: Engine) -> None:
+        self._features, self._digests = Shelf("features"), Shelf("digests")
+        makers = {
+            name: [vision_identity(stream.backbone, recipe.frames, engine), stream.output]
+            for name, stream in recipe.streams.items()
+        }
+        self._maker = EXPORTER_VERSION + json.dumps(makers, sort_keys=True)
+
+    def key(self, video: Path, start: float | None = None, end: float | None = None) -> str:
+        return cache_key(self._maker, self._digest(video), repr((start, end)))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._features
+
+    def get(self, key: str) -> Features | None:
+        if (stored := self._features.get(key)) is None:
+            return None
+        arrays = load(stored)
+        start, end, warning = json.loads(arrays.pop("about").tobytes())
+        return Features(start, end, arrays, warning)
+
+    def put(self, key: str, features: Features) -> None:
+        about = json.dumps([features.start, features.end, features.warning]).encode()
+        self._features.put(key, save({**features.streams, "about": np.frombuffer(about, np.uint8)}))
+
+    def _digest(self, video: Path) -> str:
+        """A file whose path, size and modification time are unchanged is not read again."""
+        try:
+            status = video.stat()
+            if not video.is_file():
+                raise VideoError(f"{video}: not a regular file")
+            seen = cache_key(str(video.resolve()), str(status.st_size), str(status.st_mtime_ns))
+            if digest := self._digests.get(seen):
+                return digest.decode()
+            digest = file_digest(video).encode()
+        except OSError as error:
+            raise VideoError(f"{video}: {error.strerror}") from error
+        self._digests.put(seen, digest)
+        return digest.decode()

@@ -1,0 +1,39 @@
+"""Exactly how a video becomes streams. A model stores its recipe, so it is never fed another."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from clipsay.settings import Settings
+from clipsay.video import Sampling
+
+
+class Backbone(Settings):
+    """A frozen network, and how it is shown a moment."""
+
+    name: str  # On Hugging Face, or an absolute path.
+    size: PositiveInt = 224  # Frames are squashed to this many pixels a side.
+    burst: PositiveInt = 1  # Frames for each moment; a video backbone takes several.
+
+
+class Stream(Settings):
+    backbone: Backbone
+    # "frames" describes each moment as a whole, "regions" only its salient parts.
+    output: Literal["frames", "regions"] = "frames"
+
+
+class Recipe(Settings):
+    frames: PositiveInt  # Moments of a clip, evenly spread in time.
+    streams: dict[str, Stream]
+
+    @property
+    def backbones(self) -> list[Backbone]:
+        """Each runs once a clip, however many streams it feeds."""
+        return list(dict.fromkeys(stream.backbone for stream in self.streams.values()))
+
+    def sampling(self, backbone: Backbone) -> Sampling:
+        return Sampling(self.frames, backbone.size, backbone.burst)
+
+    @property
+    def samplings(self) -> list[Sampling]:
+        return list(dict.fromkeys(map(self.sampling, self.backbones)))

@@ -1,0 +1,132 @@
+"""ONNX graphs: made once by a child process that may import torch, and run here without it."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clipsay.errors import ModelError, UsageError
+from clipsay.progress import notice
+from clipsay.storage import atomic, cache_dir, cache_key
+
+EXPORTER_VERSION = "1"  # Part of every graph's key: raise it when a graph would come out otherwise.
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Device = Literal["cpu", "cuda"]
+Precision = Literal["int8", "float32"]
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Where graphs run, and how exactly."""
+
+    device: Device = "cpu"
+    precision: Precision = "int8"
+
+    @classmethod
+    def choose(cls, device: str = "cpu", precision: str | None = None) -> "Engine":
+        """By default int8 on a CPU, and float32 on a GPU, which has no kernels for our int8."""
+        if precision not in (None, "int8", "float32"):
+            raise UsageError(f"precision {precision!r} is neither 'int8' nor 'float32'")
+        if device == "cpu":
+            return cls("cpu", "float32" if precision == "float32" else "int8")
+        if device != "cuda":
+            raise UsageError(f"device {device!r} is neither 'cpu' nor 'cuda'")
+        if precision == "int8":
+            raise UsageError("int8 runs on the CPU only")
+
+        import onnxruntime
+
+        if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+            raise ModelError("cuda: needs a GPU, and onnxruntime-gpu in place of onnxruntime")
+        return cls("cuda", "float32")
+
+
+class Graph:
+    """One ONNX session. It uses every core that the process may, or `OMP_NUM_THREADS` of them."""
+
+    def __init__(self, path: Path, device: Device = "cpu") -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = _threads()
+        # Sessions take turns, so an idle one must not spin on a core that the next one needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+            raise ModelError(f"{path}: damaged; delete its folder and it is made again") from error
+        if provider not in self._session.get_providers():
+            raise ModelError("cuda: ONNX Runtime could not start on a GPU")
+        self._inputs = [port.name for port in self._session.get_inputs()]
+        self._outputs = [port.name for port in self._session.get_outputs()]
+
+    def __call__(self, inputs: dict[str, Array]) -> dict[str, Array]:
+        """Inputs that the graph has no use for, which export prunes, are passed over."""
+        outputs = self._session.run(None, {name: inputs[name] for name in self._inputs})
+        return dict(zip(self._outputs, outputs, strict=True))
+
+
+def exported(
+    name: str, identity: str, job: Literal["vision", "text", "network"], order: Callable[[], str]
+) -> Path:
+    """The cached folder of graphs for `identity`, which the first call converts.
+
+    `order` downloads what the job needs and gives its argument; it is not called on a hit.
+    """
+    folder = cache_dir() / "graphs" / cache_key(EXPORTER_VERSION, job, identity)
+    if folder.is_dir():
+        return folder
+
+    from filelock import FileLock
+
+    argument = order()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.is_dir():
+                with atomic(folder) as draft:
+                    draft.mkdir()
+                    _convert(name, [job, argument, str(draft)])
+    except OSError as error:
+        raise ModelError(f"{folder.parent}: cannot write: {error.strerror}") from error
+    return folder
+
+
+def _convert(name: str, arguments: list[str]) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    started = time.monotonic()
+    notice(f"Converting {name}, once...")
+    with Console(stderr=True).status(Text(name)):
+        # -P keeps the user's current folder off the child's import path.
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", "clipsay.export", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    if child.returncode < 0:
+        raise ModelError(f"{name}: cannot convert: killed by signal {-child.returncode}")
+    if child.returncode:
+        cause = child.stderr.strip().rpartition("\n")[2]
+        raise ModelError(f"{name}: cannot convert: {cause}")
+    notice(f"Converted {name} in {time.monotonic() - started:.0f} s.")
+
+
+def _threads() -> int:
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
