@@ -1,0 +1,1 @@
+"""Searches for a sentence, written once against `runtime.protocol.Network`."""

@@ -1,0 +1,80 @@
+"""What every architecture gives to training, search and export."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from clipsay.runtime.config import ModelConfig
+from clipsay.text.vocabulary import PAD, START
+
+Tensors = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Several captions of each of several clips, so that a clip is encoded once for them all."""
+
+    streams: Tensors  # (clips, frames, width)
+    mask: Tensor  # (clips, frames): true where a frame is real.
+    captions: Tensor  # (clips, captions, words), each with its end mark, then padding.
+    labels: Tensors  # (clips, labels), for each stream with an auxiliary head.
+
+    @property
+    def previous(self) -> Tensor:
+        """The word before each of `captions`."""
+        return functional.pad(self.captions[..., :-1], (1, 0), value=START)
+
+
+class Step(NamedTuple):
+    output: Tensor  # (clips, sentences, width), which `Captioner.logits` reads.
+    state: Tensors  # (clips, sentences, ...)
+    trace: Tensors  # Attention weights and gate values, for losses and figures.
+
+
+class Captioner(nn.Module, ABC):
+    """`encode` and `step` have the shapes of `runtime.protocol.Network`."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+
+    @abstractmethod
+    def encode(self, streams: Tensors, mask: Tensor) -> tuple[Tensors, Tensors]: ...
+
+    @abstractmethod
+    def step(self, memory: Tensors, state: Tensors, tokens: Tensor) -> Step: ...
+
+    @abstractmethod
+    def logits(self, memory: Tensors, output: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensors:
+        """The weighted terms of the training loss, by name."""
+
+    def example(self) -> tuple[Tensors, Tensor]:
+        """Arguments for `encode` of the right shapes, for one clip."""
+        frames = self.config.recipe.frames
+        streams = {
+            name: torch.zeros(1, frames, width) for name, width in self.config.widths.items()
+        }
+        return streams, torch.ones(1, frames, dtype=torch.bool)
+
+    def unroll(self, memory: Tensors, state: Tensors, previous: Tensor) -> tuple[Tensor, Tensors]:
+        """Teacher forcing. The outputs and traces of all steps, (clips, captions, words, ...)."""
+        state = {name: value.expand(-1, previous.shape[1], -1) for name, value in state.items()}
+        steps = []
+        for tokens in previous.unbind(-1):
+            steps.append(step := self.step(memory, state, tokens))
+            state = step.state
+        traces = {name: torch.stack([s.trace[name] for s in steps], 2) for name in step.trace}
+        return torch.stack([s.output for s in steps], 2), traces
+
+
+def caption_loss(logits: Tensor, captions: Tensor) -> Tensor:
+    """Cross-entropy summed over a caption's words, averaged over captions. Logits skip padding."""
+    real = captions != PAD
+    return functional.cross_entropy(logits, captions[real], reduction="sum") / real[..., 0].sum()

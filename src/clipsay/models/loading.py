@@ -1,0 +1,29 @@
+"""A captioner from its config, and to and from its folder."""
+
+from pathlib import Path
+
+from safetensors.torch import load_file, save
+
+from clipsay.models.captioner import Captioner
+from clipsay.models.thvc import Thvc
+from clipsay.runtime.config import ModelConfig
+from clipsay.runtime.folder import CONFIG, WEIGHTS, ModelFolder
+from clipsay.storage import atomic
+
+
+def build_captioner(config: ModelConfig) -> Captioner:
+    return Thvc(config)
+
+
+def load_captioner(folder: ModelFolder) -> Captioner:
+    captioner = build_captioner(folder.config)
+    captioner.load_state_dict(load_file(folder.path / WEIGHTS))
+    return captioner
+
+
+def save_captioner(captioner: Captioner, folder: Path) -> None:
+    """In half precision, which halves the file and changes next to no caption."""
+    with atomic(folder / CONFIG) as draft:
+        draft.write_text(captioner.config.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    with atomic(folder / WEIGHTS) as draft:
+        draft.write_bytes(save({name: w.half() for name, w in captioner.state_dict().items()}))

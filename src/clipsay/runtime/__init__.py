@@ -1,0 +1,1 @@
+"""A model folder, and its network as graphs on NumPy arrays."""

@@ -1,0 +1,45 @@
+"""What a model folder's config.json holds."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from clipsay.features.recipe import Recipe
+from clipsay.settings import Settings
+
+FORMAT = 1
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Coherence(Settings):
+    """The weights of THVC's Eq. 11."""
+
+    appearance: NonNegativeFloat = 0.1
+    motion: NonNegativeFloat = 0.01
+    object: NonNegativeFloat = 0.1
+    attention: NonNegativeFloat = 0.01
+
+
+class ThvcSettings(Settings):
+    architecture: Literal["thvc"] = "thvc"
+    width: PositiveInt = 512
+    attention_width: PositiveInt = 128
+    gate_width: PositiveInt = 64  # The encoder gate's bottleneck.
+    dropout: Share = 0.5
+    coherence: Coherence = Coherence()
+
+
+class Search(Settings):
+    beam: PositiveInt = 1  # 1 is greedy.
+    max_words: PositiveInt = 30
+
+
+class ModelConfig(Settings):
+    format: int = FORMAT
+    recipe: Recipe
+    network: ThvcSettings
+    search: Search
+    widths: dict[str, PositiveInt]  # Of each stream.
+    labels: dict[str, tuple[str, ...]]  # What each stream's auxiliary head predicts.
+    words: tuple[str, ...]  # The vocabulary, most frequent first.

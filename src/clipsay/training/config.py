@@ -1,0 +1,76 @@
+"""Everything that decides what a run learns. Any key of it can be given to `--set`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from clipsay.errors import UsageError
+from clipsay.features.recipe import Recipe
+from clipsay.runtime.config import Search, Share, ThvcSettings
+from clipsay.settings import Settings
+
+
+class Schedule(Settings):
+    epochs: PositiveInt = 30  # An epoch shows each caption once.
+    patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0
+    gradient_clip: PositiveFloat = 5
+    averaging: Share = 0  # The decay of a moving average of the weights, which is what is kept.
+    clips_per_step: PositiveInt = 20
+    captions_per_clip: PositiveInt = 5
+    min_count: PositiveInt = 5  # Rarer words are left out of the vocabulary.
+    seed: NonNegativeInt = 0
+
+
+class RunConfig(Settings):
+    recipe: Recipe
+    network: ThvcSettings
+    search: Search = Search()
+    training: Schedule = Schedule()
+
+    def with_changes(self, changes: Iterable[str]) -> "RunConfig":
+        """Each is `KEY=VALUE`. A key's last parts will do where they name only one setting."""
+        tree = self.model_dump(mode="json")
+        for change in changes:
+            key, equals, text = change.partition("=")
+            if not equals:
+                raise UsageError(f"--set {change}: expected KEY=VALUE")
+            *parents, leaf = _full_key(key.strip(), list(_keys(tree))).split(".")
+            branch = tree
+            for parent in parents:
+                branch = branch[parent]
+            branch[leaf] = _value(text.strip())
+        try:
+            return RunConfig.model_validate(tree)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UsageError(f"--set {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def _keys(tree: dict[str, Any]) -> Iterator[str]:
+    for name, value in tree.items():
+        yield name
+        if isinstance(value, dict):
+            yield from (f"{name}.{key}" for key in _keys(value))
+
+
+def _full_key(key: str, keys: list[str]) -> str:
+    matches = [key] if key in keys else [full for full in keys if full.endswith(f".{key}")]
+    if len(matches) > 1:
+        raise UsageError(f"--set {key}: could be {' or '.join(matches)}")
+    if not matches:
+        tails = {".".join(full.split(".")[-1 - key.count(".") :]): full for full in keys}
+        [nearest] = get_close_matches(key, tails, n=1, cutoff=0)
+        raise UsageError(f"--set {key}: no such key; did you mean {tails[nearest]}?")
+    return matches[0]
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,35 @@
+"""A model's CIDEr on clips that it does not learn from."""
+
+from collections.abc import Callable, Sequence
+
+from clipsay.datasets import Clip
+from clipsay.decoding.beam import beam_search
+from clipsay.decoding.rules import Rules
+from clipsay.metrics.cider import cider
+from clipsay.models.adapter import TorchNetwork
+from clipsay.models.captioner import Captioner
+from clipsay.runtime.protocol import Arrays
+from clipsay.text.vocabulary import Vocabulary
+from clipsay.training.examples import stack_streams
+
+_CLIPS_AT_ONCE = 64
+
+
+def write_captions(
+    captioner: Captioner, clips: Sequence[Clip], streams: Callable[[Clip], Arrays]
+) -> list[str]:
+    config, network = captioner.config, TorchNetwork(captioner.eval())
+    vocabulary = Vocabulary(config.words)
+    rules = Rules(vocabulary, config.search.max_words)
+    captions = []
+    for at in range(0, len(clips), _CLIPS_AT_ONCE):
+        inputs = stack_streams([streams(clip) for clip in clips[at : at + _CLIPS_AT_ONCE]])
+        for tokens in beam_search(network, *inputs, rules, config.search.beam):
+            captions.append(" ".join(vocabulary.decode(tokens)))
+    return captions
+
+
+def validate(
+    captioner: Captioner, clips: Sequence[Clip], streams: Callable[[Clip], Arrays]
+) -> float:
+    return cider(write_captions(captioner, clips, streams), [clip.captions for clip in clips])

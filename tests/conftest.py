@@ -1,0 +1,60 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """Every run converts its graphs afresh, and leaves the user's cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLIPSAY_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `clipsay` as a user would, and checks its exit status."""
+
+    def run(*arguments, status=0, env=None, **options):
+        done = subprocess.run(
+            [sys.executable, "-m", "clipsay", *map(str, arguments)],
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    import tiny
+
+    return tiny.siglip(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture(scope="session")
+def toy_dataset(tmp_path_factory):
+    import tiny
+
+    return tiny.dataset(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def toy_training(toy_dataset, tiny_backbone):
+    """The arguments of `clipsay train`, less `--output`, that learn the toy dataset in seconds."""
+    import tiny
+
+    return ["train", toy_dataset, "--val", toy_dataset, *tiny.settings(tiny_backbone)]
+
+
+@pytest.fixture(scope="session")
+def toy_model(command, toy_training, tmp_path_factory):
+    command(*toy_training, "--output", folder := tmp_path_factory.mktemp("model"))
+    return folder
