@@ -6,14 +6,30 @@ from typing import TYPE_CHECKING, Any
 from clipsay.errors import ClipsayError
 
 if TYPE_CHECKING:
+    from clipsay.captioning.model import Model, load_model
+    from clipsay.captioning.results import Caption, Failure, Word
     from clipsay.metrics.evaluation import evaluate
     from clipsay.metrics.results import Evaluation
 
 __version__ = "0.1.0"
-__all__ = ["ClipsayError", "Evaluation", "evaluate"]
+__all__ = [
+    "Caption",
+    "ClipsayError",
+    "Evaluation",
+    "Failure",
+    "Model",
+    "Word",
+    "evaluate",
+    "load_model",
+]
 
 # Each name is imported on first use, so that scoring never pays for video, nor --help for either.
 _HOMES: dict[str, str] = {
+    "Caption": "clipsay.captioning.results",
+    "Failure": "clipsay.captioning.results",
+    "Word": "clipsay.captioning.results",
+    "Model": "clipsay.captioning.model",
+    "load_model": "clipsay.captioning.model",
     "Evaluation": "clipsay.metrics.results",
     "evaluate": "clipsay.metrics.evaluation",
 }

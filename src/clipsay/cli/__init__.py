@@ -6,12 +6,18 @@ from typing import Annotated
 import typer
 
 import clipsay
+from clipsay.cli.caption import caption
 from clipsay.cli.evaluate import evaluate
+from clipsay.cli.extract import extract
+from clipsay.cli.train import train
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.progress import notice
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(caption)
 app.command()(evaluate)
+app.command()(train)
+app.command()(extract)
 
 
 def _print_version(asked: bool) -> None:
@@ -34,5 +40,6 @@ def main() -> None:
     try:
         app(prog_name="clipsay")
     except ClipsayError as error:
-        notice(f"clipsay: {error}")
+        for line in str(error).splitlines():
+            notice(f"clipsay: {line}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

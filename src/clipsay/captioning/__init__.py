@@ -1,0 +1,1 @@
+"""From a video to its caption, for one file or many."""

@@ -1,0 +1,34 @@
+"""What captioning gives back."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str  # As it is spelt in the caption.
+    support: float | None  # The probability that the video shows it, if the model can measure it.
+    time: float | None  # Of its best evidence, in seconds from the start of the video.
+
+
+@dataclass(frozen=True)
+class Caption:
+    video: str | None  # None for frames that were handed over decoded.
+    start: float  # Seconds from the start of the video.
+    end: float
+    caption: str
+    support: float | None  # The probability that the video shows it, if the model can measure it.
+    words: tuple[Word, ...]  # The caption's content words.
+    id: str | None = None  # Of a dataset's row.
+    warning: str | None = None  # What was wrong with a file that could be read only in part.
+
+    def __str__(self) -> str:
+        return self.caption
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An input that gave no caption, among others that did."""
+
+    video: str | None
+    error: str  # One line that names the input and the cause.
+    id: str | None = None

@@ -1,0 +1,32 @@
+"""`clipsay extract`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clipsay.cli.options import DeviceOption, PrecisionOption, PresetOption, SetOption, VideosOption
+from clipsay.progress import notice
+
+
+def extract(
+    dataset: Annotated[Path, typer.Argument(help="The clips.")],
+    preset: PresetOption = "default",
+    changes: SetOption = None,
+    videos: VideosOption = None,
+    device: DeviceOption = "cpu",
+    precision: PrecisionOption = None,
+) -> None:
+    """Compute a dataset's features into the cache, ahead of training."""
+    from clipsay.datasets import read_dataset
+    from clipsay.features.store import FeatureStore
+    from clipsay.graphs import Engine
+    from clipsay.training import presets
+
+    recipe = presets.preset(preset).with_changes(changes or ()).recipe
+    clips = read_dataset(dataset, videos=videos)
+    errors = FeatureStore(recipe, Engine.choose(device, precision)).extract(clips)
+    for error in errors:
+        notice(f"clipsay: {error}")
+    notice(f"{len(clips) - len(errors)} of {len(clips)} clips are in the cache.")
+    raise typer.Exit(bool(errors))
