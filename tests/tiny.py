@@ -61,4 +61,5 @@ def settings(backbone):
         for stream in ("appearance", "motion", "object")
     )
     small = ["width=48", "dropout=0", "learning_rate=0.01", "epochs=20", "patience=20"]
-    return [word for change in [*backbones, *small] for word in ("--set", change)]
+    changes = [word for change in [*backbones, *small] for word in ("--set", change)]
+    return ["--preset", "thvc-quick", *changes]

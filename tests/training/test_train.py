@@ -58,4 +58,4 @@ def test_every_fault_of_a_dataset_is_listed_at_once(command, toy_training, toy_d
 )
 def test_a_mistyped_setting_gets_advice(change, advice):
     with pytest.raises(UsageError, match=advice):
-        preset("default").with_changes([change])
+        preset("thvc-quick").with_changes([change])

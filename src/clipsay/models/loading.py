@@ -10,9 +10,13 @@ from clipsay.runtime.config import ModelConfig
 from clipsay.runtime.folder import CONFIG, WEIGHTS, ModelFolder
 from clipsay.storage import atomic
 
+_ARCHITECTURES: dict[str, type[Captioner]] = {
+    "thvc": Thvc,
+}
+
 
 def build_captioner(config: ModelConfig) -> Captioner:
-    return Thvc(config)
+    return _ARCHITECTURES[config.network.architecture](config)
 
 
 def load_captioner(folder: ModelFolder) -> Captioner:

@@ -30,6 +30,18 @@ class ThvcSettings(Settings):
     coherence: Coherence = Coherence()
 
 
+class BoundarySettings(Settings):
+    architecture: Literal["boundary"] = "boundary"
+    width: PositiveInt = 512
+    dropout: Share = 0.5
+
+
+NetworkSettings = Annotated[
+    ThvcSettings | BoundarySettings,
+    Field(discriminator="architecture"),
+]
+
+
 class Search(Settings):
     beam: PositiveInt = 1  # 1 is greedy.
     max_words: PositiveInt = 30
@@ -38,7 +50,7 @@ class Search(Settings):
 class ModelConfig(Settings):
     format: int = FORMAT
     recipe: Recipe
-    network: ThvcSettings
+    network: NetworkSettings
     search: Search
     widths: dict[str, PositiveInt]  # Of each stream.
     labels: dict[str, tuple[str, ...]]  # What each stream's auxiliary head predicts.

@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from clipsay.errors import UsageError
 from clipsay.features.recipe import Recipe
-from clipsay.runtime.config import Search, Share, ThvcSettings
+from clipsay.runtime.config import NetworkSettings, Search, Share
 from clipsay.settings import Settings
 
 
@@ -28,7 +28,7 @@ class Schedule(Settings):
 
 class RunConfig(Settings):
     recipe: Recipe
-    network: ThvcSettings
+    network: NetworkSettings
     search: Search = Search()
     training: Schedule = Schedule()
 

@@ -17,13 +17,16 @@ QUICK_STREAMS = Recipe(
     },
 )
 
+_THVC_QUICK = RunConfig(
+    recipe=QUICK_STREAMS,
+    network=ThvcSettings(width=256),
+    search=Search(beam=3, max_words=20),
+    training=Schedule(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
+)
+
 PRESETS = {
-    "default": RunConfig(
-        recipe=QUICK_STREAMS,
-        network=ThvcSettings(width=256),
-        search=Search(beam=3, max_words=20),
-        training=Schedule(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
-    ),
+    "default": _THVC_QUICK,
+    "thvc-quick": _THVC_QUICK,
 }
 
 

@@ -1,12 +1,11 @@
 """From datasets and a config to a model folder."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 
@@ -14,21 +13,20 @@ from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
 from clipsay.features.store import FeatureStore
 from clipsay.graphs import Engine
-from clipsay.models.heads import Standardise
-from clipsay.models.loading import build_captioner
 from clipsay.progress import notice
-from clipsay.runtime.config import ModelConfig
 from clipsay.storage import cache_key
 from clipsay.text.tokens import tokenize
-from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.config import RunConfig
-from clipsay.training.examples import Example
-from clipsay.training.labels import clip_labels, label_names
+from clipsay.training.course import Course, Material
 from clipsay.training.loop import fit
+from clipsay.training.papers import paper_course
 from clipsay.training.run import Run
 from clipsay.training.validation import validate
 
-_STATISTICS_CLIPS = 500
+_COURSES: dict[str, Callable[[Material], Course]] = {
+    "thvc": paper_course,
+    "boundary": paper_course,
+}
 
 
 def train(
@@ -52,33 +50,12 @@ def train(
     if problems:
         raise DatasetError("\n".join(dict.fromkeys(problems)))
 
-    sentences = [[tokenize(text)[: config.search.max_words] for text in c.captions] for c in clips]
-    vocabulary = Vocabulary.build(
-        (s for clip in sentences for s in clip), config.training.min_count
-    )
-    labels = list(map(clip_labels, clips))
-    examples = [
-        Example(partial(store.__getitem__, clip), list(map(vocabulary.encode, captions)), named)
-        for clip, captions, named in zip(clips, sentences, labels, strict=True)
-    ]
     torch.manual_seed(config.training.seed)
-    captioner = build_captioner(
-        ModelConfig(
-            recipe=config.recipe,
-            network=config.network,
-            search=config.search,
-            widths={name: store[clips[0]][name].shape[1] for name in config.recipe.streams},
-            labels=label_names(labels, config.recipe.streams),
-            words=vocabulary.words,
-        )
-    )
-    some = [store[clip] for clip in clips[:: -(-len(clips) // _STATISTICS_CLIPS)]]
-    for name, module in captioner.named_modules():
-        if isinstance(module, Standardise):
-            module.fit(torch.from_numpy(np.concatenate([s[name.split(".")[-1]] for s in some])))
+    course = _COURSES[config.network.architecture](Material(clips, validation, store, config))
     run.begin()
-    score = partial(validate, clips=validation, streams=store.__getitem__)
-    fit(captioner, examples, score, config.training, run, Accelerator(cpu=engine.device == "cpu"))
+    score = partial(validate, clips=validation, streams=course.streams)
+    accelerator = Accelerator(cpu=engine.device == "cpu")
+    fit(course.captioner, course.examples, score, config.training, run, accelerator)
 
 
 def _without_blanks(clip: Clip) -> Clip:
