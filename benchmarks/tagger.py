@@ -13,6 +13,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from machine import cpu_name
+
 PER_DATASET = 500
 KINDS = {
     "NOUN": "object",
@@ -82,8 +84,6 @@ def f1(ours, theirs, kind):
 
 
 def main(folder, spacy_python):
-    from reading import cpu_name
-
     print(cpu_name())
     seen = captions_of(folder / "msrvtt/train.jsonl", *folder.glob("text/*.jsonl"))
     unseen = [

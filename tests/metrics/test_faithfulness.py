@@ -33,7 +33,7 @@ def test_a_reference_is_wholly_faithful_and_covers_itself(text):
 )
 def test_a_synonym_costs_little_and_a_wrong_word_much(template, true, synonym, wrong):
     near, far = (score(template.format(word), template.format(true)) for word in (synonym, wrong))
-    assert near.faithfulness > 95 > 85 > far.faithfulness
+    assert near.faithfulness > 93 > 85 > far.faithfulness
     assert near.coverage > 95 > 92 > far.coverage
     assert (near.unsupported, far.unsupported) == ((), (wrong,))
 

@@ -3,7 +3,7 @@ import sys
 import unicodedata
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from clipsay.text.tagging import ContentWord, content_words, sentences
@@ -85,6 +85,7 @@ PIECES = st.sampled_from([*"'-.,:\u2019\u0301 _1İ", "n't", "'s", "dog", "is", "
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text() | st.lists(PIECES, max_size=20).map("".join))
+@example("don't_")
 def test_any_text_gives_ordered_spans_and_the_words_of_its_sentences(text):
     words = content_words(text)
     assert all(word.lemma and word.text == text[word.start : word.end] for word in words)

@@ -1,8 +1,9 @@
 """Faithfulness and coverage, the repair of COAHA that docs/hallucination.md defines."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -13,7 +14,7 @@ from clipsay.text.tagging import content_words, sentences
 from clipsay.text.vectors import Vectors, embed, unit, word_vectors
 
 # Shares of faithfulness, rounded from a regression on people's scores (benchmarks/judgements.py).
-_WORDS, _WEAKEST_WORDS, _GIST = 40, 25, 35
+_WORDS, _WEAKEST_WORDS, _GIST = 35, 25, 40
 _PARAPHRASE = 0.9  # Sentences with this cosine say the same.
 _GIST_REFERENCES = 2  # Embedding all forty of a clip's references would take ten times as long.
 _OFFENDING = 0.6  # A word with less support is named.
@@ -30,6 +31,7 @@ class Faithfulness:
 @dataclass(frozen=True)
 class _Clip:
     caption: str
+    sentences: list[dict[Claim, str]]  # Those of the caption's that claim something.
     said: dict[Claim, str]  # With its spelling. Saying it twice earns nothing.
     references: dict[str, list[Claim]]
     votes: Counter[Claim]  # How many references make each claim.
@@ -81,9 +83,10 @@ def _read(caption: str, references: Sequence[str]) -> _Clip:
     claims = {text: list(_claims(text)) for text in sorted(set(references))}
     votes = Counter(claim for text in sorted(references) for claim in claims[text])
     telling = {text: made for text, made in claims.items() if made}
-    return _Clip(
-        caption, _claims(caption), telling, votes, sum(text in telling for text in references)
-    )
+    voters = sum(text in telling for text in references)
+    parts = [made for made in map(_claims, _distinct_sentences(caption)) if made]
+    said = {claim: spelling for made in parts for claim, spelling in made.items()}
+    return _Clip(caption, parts, said, telling, votes, voters)
 
 
 def _score_words(clip: _Clip, table: Mapping[str, Vectors]) -> _WordScores:
@@ -94,7 +97,7 @@ def _score_words(clip: _Clip, table: Mapping[str, Vectors]) -> _WordScores:
     agreed = [claim for claim, votes in clip.votes.most_common() if 2 * votes > clip.voters]
     return _WordScores(
         supported=_weighted_mean(supported, {claim: claim.weight for claim in said}),
-        weakest=_weakest_words(clip.caption, supported),
+        weakest=_weakest_words(clip, supported),
         covered=_weighted_mean(covered, agreement),
         unsupported=tuple(clip.said[claim] for claim in said if _offends(claim, supported)),
         missing=tuple(claim.lemma for claim in agreed if _offends(claim, covered)),
@@ -109,10 +112,11 @@ def _weighted_mean(scores: Mapping[Claim, float], weights: Mapping[Claim, float]
     )
 
 
-def _weakest_words(caption: str, supported: Mapping[Claim, float]) -> float:
+def _weakest_words(clip: _Clip, supported: Mapping[Claim, float]) -> float:
     """Scores each sentence by its worst error, which no number of true words dilutes."""
-    made = filter(None, map(_claims, _distinct_sentences(caption)))
-    errors = [max(claim.weight * (1 - supported[claim]) for claim in claims) for claims in made]
+    errors = [
+        max(claim.weight * (1 - supported[claim]) for claim in made) for made in clip.sentences
+    ]
     return 1 - fmean(errors) if errors else 0.0
 
 
@@ -134,22 +138,24 @@ def _nearest_references(clip: _Clip, covered: Mapping[Claim, float]) -> list[str
 
 
 def _gists(captions: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
-    texts = {*captions, *(text for nearest in references for text in nearest)}
-    split = {text: _distinct_sentences(text) for text in texts}
-    distinct = sorted({sentence for parts in split.values() for sentence in parts})
-    table = dict(zip(distinct, embed(distinct), strict=True))
+    split = {text: _distinct_sentences(text) for text in chain(captions, *references)}
+    whole = {text: ". ".join(split[text]) for text in chain(*references)}
+    texts = sorted({*whole.values(), *chain(*split.values())})
+    table = dict(zip(texts, embed(texts), strict=True))
 
-    def stacked(text: str) -> Vectors:
-        return np.array([table[sentence] for sentence in split[text]])
+    def rows(texts: Iterable[str]) -> Vectors:
+        return np.array([table[text] for text in texts])
+
+    def gist(caption: str, nearest: Sequence[str]) -> float:
+        """Each sentence must fit what the references are about, or restate one of their own."""
+        said = rows(split[caption])
+        fits = said @ unit(rows(whole[text] for text in nearest).mean(axis=0))
+        restates = (said @ rows(part for text in nearest for part in split[text]).T).max(axis=1)
+        # The cube discounts a passing likeness, which some sentence of a long text always has.
+        best = np.maximum(fits / _PARAPHRASE, (restates / _PARAPHRASE) ** 3)
+        return float(best.clip(0, 1).mean())
 
     return [
-        _gist(stacked(caption), [stacked(text) for text in nearest]) if nearest else 0.0
+        gist(caption, nearest) if nearest else 0.0
         for caption, nearest in zip(captions, references, strict=True)
     ]
-
-
-def _gist(caption: Vectors, references: Sequence[Vectors]) -> float:
-    """How near the caption lies to a reference, as a whole and by sentence (one row each)."""
-    whole = max(unit(caption.mean(axis=0)) @ unit(rows.mean(axis=0)) for rows in references)
-    by_sentence = (caption @ np.concatenate(references).T).max(axis=1).mean()
-    return float(np.clip((whole + by_sentence) / 2 / _PARAPHRASE, 0, 1))

@@ -27,9 +27,10 @@ _KINDS: dict[str, Kind] = {"noun": "object", "verb": "action", "adj": "attribute
 _INFLECTED: dict[str, Part] = {"noun+": "noun", "verb+": "verb"}
 _MARKS = re.compile(r"['\u2019\u0300-\u036f]")
 _LETTER = r"(?:[^\W_][\u0300-\u036f]*)"
+_NOT = rf"n['\u2019]t(?!{_LETTER})"
 _TOKEN = re.compile(
     rf"""(?P<stop>[.!?;:])
-    | {_LETTER}+?(?=n['\u2019]t\b) | n['\u2019]t\b | (?<=\w)['\u2019](?:s|re|ve|ll|d|m)\b
+    | {_LETTER}+?(?={_NOT}) | {_NOT} | (?<=[^\W_])['\u2019](?:s|re|ve|ll|d|m)(?!{_LETTER})
     | {_LETTER}+(?:(?:-|(?<=\d)[.,/:](?=\d)){_LETTER}+)*""",
     re.VERBOSE | re.IGNORECASE,
 )

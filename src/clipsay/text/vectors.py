@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from clipsay import hub
 from clipsay.errors import ModelError
+from clipsay.graphs import Graph
 
 Vectors = NDArray[np.float32]
 
@@ -30,7 +31,7 @@ def embed(texts: Sequence[str]) -> Vectors:
     vectors = np.empty((len(texts), WIDTH), np.float32)
     if not texts:
         return vectors
-    tokenizer, session = _minilm()
+    tokenizer, graph = _minilm()
     tokens = [tokenizer.encode(text).ids for text in texts]
     for rows in _batches_of_equal_length(tokens):
         ids = np.array([tokens[row] for row in rows], np.int64)
@@ -39,7 +40,7 @@ def embed(texts: Sequence[str]) -> Vectors:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        vectors[rows] = session.run(None, inputs)[0].mean(axis=1)
+        vectors[rows] = graph(inputs)["last_hidden_state"].mean(axis=1)
     return unit(vectors)
 
 
@@ -74,17 +75,12 @@ _embedded_words: dict[str, Vectors] = {}
 
 
 @cache
-def _minilm() -> tuple[Any, Any]:
-    import onnxruntime
-    from tokenizers import Tokenizer
-
+def _minilm() -> tuple[Tokenizer, Graph]:
     graph, vocabulary = (hub.fetch(MODEL, *_FILES) / name for name in _FILES)
     tokenizer = Tokenizer.from_file(str(vocabulary))
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MOST_TOKENS)
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return tokenizer, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return tokenizer, Graph(graph)
 
 
 def _batches_of_equal_length(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
