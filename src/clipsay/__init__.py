@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from clipsay.captioning.results import Caption, Failure, Word
     from clipsay.metrics.evaluation import evaluate
     from clipsay.metrics.results import Evaluation
+    from clipsay.outputs.saving import write_captions
+    from clipsay.outputs.subtitles import subtitles
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,6 +23,8 @@ __all__ = [
     "Word",
     "evaluate",
     "load_model",
+    "subtitles",
+    "write_captions",
 ]
 
 # Each name is imported on first use, so that scoring never pays for video, nor --help for either.
@@ -30,6 +34,8 @@ _HOMES: dict[str, str] = {
     "Word": "clipsay.captioning.results",
     "Model": "clipsay.captioning.model",
     "load_model": "clipsay.captioning.model",
+    "subtitles": "clipsay.outputs.subtitles",
+    "write_captions": "clipsay.outputs.saving",
     "Evaluation": "clipsay.metrics.results",
     "evaluate": "clipsay.metrics.evaluation",
 }

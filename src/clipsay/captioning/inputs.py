@@ -1,15 +1,17 @@
 """The paths that a user names, as clips."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from clipsay.captioning.results import Failure
 from clipsay.datasets import Clip, is_dataset, read_dataset
-from clipsay.errors import ClipsayError
+from clipsay.errors import ClipsayError, UsageError
 from clipsay.video import find_videos
 
 StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
 
 
 def file_clip(video: StrPath, start: float | None = None, end: float | None = None) -> Clip:
@@ -17,16 +19,32 @@ def file_clip(video: StrPath, start: float | None = None, end: float | None = No
     return Clip("", video=Path(video), start=start, end=end)
 
 
-def expand(paths: Iterable[StrPath], videos: Path | None = None) -> Iterator[Clip | Failure]:
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
+def expand(
+    paths: Paths, videos: Path | None = None, start: float | None = None, end: float | None = None
+) -> list[Clip | Failure]:
     """Each path is a video, a folder or a dataset. `videos` holds those that datasets name."""
-    for path in map(Path, paths):
-        try:
-            if path.is_dir():
-                clips = list(map(file_clip, find_videos(path)))
-            elif is_dataset(path):
-                clips = read_dataset(path, videos=videos, merge=False)
-            else:
-                clips = [file_clip(path)]
-            yield from clips or [Failure(str(path), f"{path}: holds no videos")]
-        except ClipsayError as error:
-            yield Failure(str(path), str(error))
+    paths = as_paths(paths)
+    if not 0 <= (start or 0) < (math.inf if end is None else end):
+        raise UsageError("a span needs a start of 0 or more, and an end after it")
+    if (start, end) != (None, None) and (dataset := next(filter(is_dataset, paths), None)):
+        raise UsageError(f"{dataset}: a dataset's rows give their own start and end")
+    return [item for path in paths for item in _expand(path, videos, start, end)]
+
+
+def _expand(
+    path: Path, videos: Path | None, start: float | None, end: float | None
+) -> Sequence[Clip | Failure]:
+    try:
+        if path.is_dir():
+            clips = [file_clip(video, start, end) for video in find_videos(path)]
+        elif is_dataset(path):
+            clips = read_dataset(path, videos=videos, merge=False)
+        else:
+            clips = [file_clip(path, start, end)]
+    except ClipsayError as error:
+        return [Failure(str(path), str(error))]
+    return clips or [Failure(str(path), f"{path}: holds no videos")]

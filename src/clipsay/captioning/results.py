@@ -1,5 +1,6 @@
 """What captioning gives back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 
@@ -20,6 +21,7 @@ class Caption:
     words: tuple[Word, ...]  # The caption's content words.
     id: str | None = None  # Of a dataset's row.
     warning: str | None = None  # What was wrong with a file that could be read only in part.
+    is_shot: bool = False  # Its span came from cutting the video into shots.
 
     def __str__(self) -> str:
         return self.caption
@@ -32,3 +34,6 @@ class Failure:
     video: str | None
     error: str  # One line that names the input and the cause.
     id: str | None = None
+
+
+Results = Iterator[Caption | Failure]

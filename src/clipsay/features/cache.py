@@ -1,6 +1,7 @@
 """Features by the video's content and the recipe, so that a copy or a new name costs nothing."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,18 @@ from clipsay.features.recipe import Recipe
 from clipsay.graphs import EXPORTER_VERSION, Engine
 from clipsay.storage import Shelf, cache_key, file_digest
 
+_SHOTS = "shots 1"  # Raise it when a video would be cut otherwise.
+
+
+def shot_key(key: str, start: float, end: float) -> str:
+    """Of one shot of the clip that has `key`."""
+    return cache_key(key, _SHOTS, repr((start, end)))
+
 
 class FeatureCache:
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
         self._features, self._digests = Shelf("features"), Shelf("digests")
+        self._outlines = Shelf("outlines")
         makers = {
             name: [vision_identity(stream.backbone, recipe.frames, engine), stream.output]
             for name, stream in recipe.streams.items()
@@ -39,6 +48,20 @@ class FeatureCache:
     def put(self, key: str, features: Features) -> None:
         about = json.dumps([features.start, features.end, features.warning]).encode()
         self._features.put(key, save({**features.streams, "about": np.frombuffer(about, np.uint8)}))
+
+    def shot_keys(self, key: str) -> list[str]:
+        """In order; none until the clip that has `key` was cut to its end."""
+        return (self._outlines.get(cache_key(key, _SHOTS)) or b"").decode().split()
+
+    def put_shot_keys(self, key: str, keys: list[str]) -> None:
+        self._outlines.put(cache_key(key, _SHOTS), " ".join(keys).encode())
+
+    def duration(self, video: Path, measure: Callable[[Path], float]) -> float:
+        """What `measure` gave when it first met this content."""
+        key = cache_key(self._digest(video), "duration")
+        if (stored := self._outlines.get(key)) is None:
+            self._outlines.put(key, stored := str(measure(video)).encode())
+        return float(stored)
 
     def _digest(self, video: Path) -> str:
         """A file whose path, size and modification time are unchanged is not read again."""

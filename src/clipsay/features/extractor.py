@@ -20,6 +20,7 @@ class Features:
         str, Floats
     ]  # Each is (frames, width), at the centres of equal parts of the span.
     warning: str | None = None  # What was wrong with a file that could be read only in part.
+    is_shot: bool = False  # Its span came from cutting the video into shots.
 
 
 class Extractor:

@@ -1,72 +1,127 @@
-"""Clips to features, with the next clip decoding while the backbones work on this one."""
+"""Clips to features, whole or shot by shot, with the decoder working ahead of the backbones."""
 
+import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from clipsay.datasets import Clip
 from clipsay.errors import VideoError
-from clipsay.features.cache import FeatureCache
+from clipsay.features.ahead import ahead
+from clipsay.features.cache import FeatureCache, shot_key
 from clipsay.features.extractor import Extractor, Features
 from clipsay.features.recipe import Recipe
 from clipsay.graphs import Engine
 from clipsay.video import Decoder, Footage
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+LONG = 60.0  # Seconds. One sentence for more than this must be asked for.
+_AHEAD = 2  # Enough to pass the end of one clip and decode the next.
+
+Parts = Iterator[Features | VideoError]
+Watch = Callable[[float], None]  # Is told what share of the current clip is done.
+
+
+class _Part(NamedTuple):
+    """A clip or one of its shots, on its way to the backbones."""
+
+    key: str
+    footage: Footage | None  # None if the cache will have its features.
+    share: float | None = None  # Of a shot: how much of the clip is done at its end.
 
 
 class Pipeline:
     def __init__(self, recipe: Recipe, engine: Engine, cache: bool = True) -> None:
         self.extractor = Extractor(recipe, engine)
         self.cache = FeatureCache(recipe, engine) if cache else None
+        self._samplings = recipe.samplings
         self._decoder = Decoder()
 
-    def run(self, clips: Iterable[Clip]) -> Iterator[tuple[Clip, Features | VideoError]]:
-        """In order. A clip that cannot be read gives its error, and the rest go on."""
-        for clip, reading in _one_ahead(self._read, clips):
-            try:
-                yield clip, self._finish(*reading.result())
-            except VideoError as error:
-                yield clip, error
-
     def features(self, clip: Clip) -> Features:
-        return self._finish(*self._read(clip))
+        [part] = self._read(clip, shots=False, coming=())
+        return self._extract(part)
+
+    def run(self, clips: Iterable[Clip]) -> Iterator[tuple[Clip, Features | VideoError]]:
+        """Whole clips, in order. One that cannot be read gives its error, and the rest go on."""
+        clips = list(clips)
+        for clip, [result] in zip(clips, self.parts(clips, shots=False), strict=True):
+            yield clip, result
+
+    def parts(
+        self, clips: Sequence[Clip], shots: bool | None, watch: Watch = lambda share: None
+    ) -> Generator[Parts, None, None]:
+        """For each clip in order, its parts as they are done; an error is the last of them.
+
+        If `shots` is None, long videos are split. A dataset's row never is.
+        """
+        with closing(ahead(self._read_all(clips, shots), _AHEAD)) as reading:
+            for _ in clips:
+                yield (parts := self._extract_all(iter(reading.__next__, None), watch))
+                deque(parts, maxlen=0)  # Whatever the caller left is not the next clip's.
 
     def close(self) -> None:
         self._decoder.close()
 
-    def _read(self, clip: Clip) -> tuple[str, Footage | Features]:
-        if clip.video is None:
+    def _read_all(
+        self, clips: Sequence[Clip], shots: bool | None
+    ) -> Generator[_Part | VideoError | None, None, None]:
+        """None marks the end of each clip."""
+        coming: deque[str] = deque(maxlen=_AHEAD)  # Read, but perhaps not yet in the cache.
+        for clip in clips:
+            try:
+                for part in self._read(clip, False if clip.id else shots, coming):
+                    coming.append(part.key)
+                    yield part
+            except VideoError as error:
+                yield error
+            yield None
+
+    def _read(self, clip: Clip, shots: bool | None, coming: Sequence[str]) -> Iterator[_Part]:
+        if (video := clip.video) is None:
             raise VideoError(f"{clip.id}: names no video file; give --videos DIR")
-        key = self.cache.key(clip.video, clip.start, clip.end) if self.cache else ""
-        if self.cache and (cached := self.cache.get(key)):
-            return key, cached
-        samplings = self.extractor.recipe.samplings
-        return key, self._decoder.sample(clip.video, samplings, clip.start, clip.end)
+        cache, span = self.cache, (clip.start, clip.end)
+        key = cache.key(video, *span) if cache else ""
 
-    def _finish(self, key: str, read: Footage | Features) -> Features:
-        if isinstance(read, Features):
-            return read
-        if not self.cache:
-            return self.extractor(read)
-        # A copy of this file may have been finished while this one was decoding.
-        features = self.cache.get(key) or self.extractor(read)
-        self.cache.put(key, features)
+        def is_known(key: str) -> bool:
+            return cache is not None and (key in coming or key in cache)
+
+        length = 0.0 if shots is False else self._length(video, *span)
+        if not shots and length <= LONG:
+            footage = None if is_known(key) else self._decoder.sample(video, self._samplings, *span)
+            yield _Part(key, footage)
+        elif cache and (keys := cache.shot_keys(key)) and all(map(is_known, keys)):
+            yield from (_Part(key, None, done / len(keys)) for done, key in enumerate(keys, 1))
+        else:
+            keys = []
+            for shot in self._decoder.shots(video, self._samplings, *span):
+                keys.append(shot_key(key, shot.start, shot.end))
+                yield _Part(keys[-1], shot, (shot.end - (clip.start or 0)) / length)
+            if cache:
+                cache.put_shot_keys(key, keys)
+
+    def _length(self, video: Path, start: float | None, end: float | None) -> float:
+        measure = self._decoder.duration
+        duration = self.cache.duration(video, measure) if self.cache else measure(video)
+        return min(duration, math.inf if end is None else end) - (start or 0)
+
+    def _extract_all(self, parts: Iterable[_Part | VideoError], watch: Watch) -> Parts:
+        for part in parts:
+            if isinstance(part, VideoError):
+                yield part
+            elif part.share is None:
+                yield self._extract(part)
+            else:
+                yield replace(self._extract(part), is_shot=True)
+                watch(part.share)
+
+    def _extract(self, part: _Part) -> Features:
+        # A shot may be known although its video is decoded again, after an interrupted run.
+        if self.cache and (features := self.cache.get(part.key)):
+            return features
+        assert part.footage is not None
+        features = self.extractor(part.footage)
+        if self.cache:
+            self.cache.put(part.key, features)
         return features
-
-
-def _one_ahead(
-    work: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[tuple[Item, Future[Result]]]:
-    pool = ThreadPoolExecutor(1)
-    started: deque[tuple[Item, Future[Result]]] = deque()
-    try:
-        for item in items:
-            started.append((item, pool.submit(work, item)))
-            if len(started) > 1:
-                yield started.popleft()
-        yield from started
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

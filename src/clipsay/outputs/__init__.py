@@ -1,1 +1,1 @@
-"""Results as text and JSON Lines."""
+"""Results as text, JSON Lines and subtitles, and the files that they are saved in."""

@@ -4,18 +4,36 @@ import json
 from dataclasses import asdict
 
 from clipsay.captioning.results import Caption, Failure
+from clipsay.outputs.subtitles import clock
+from clipsay.progress import notice
 
 _ONLY_IF_SET = ("id", "warning")
 
 
 def json_line(result: Caption | Failure) -> str:
     record = {k: v for k, v in asdict(result).items() if v is not None or k not in _ONLY_IF_SET}
+    record.pop("is_shot", None)
     return json.dumps(record)
 
 
 def text_line(caption: Caption, named: bool) -> str:
     name = printable(caption.id or caption.video or "")
-    return f"{name}: {caption.caption}" if named else caption.caption
+    text = printable(caption.caption)
+    if caption.is_shot:
+        text = f"[{span(caption.start, caption.end)}] {text}"
+    return f"{name}: {text}" if named else text
+
+
+def span(start: float, end: float) -> str:
+    return f"{clock(start)} --> {clock(end)}"
+
+
+def report(result: Caption | Failure) -> None:
+    """Says on standard error what went wrong, if anything did."""
+    if isinstance(result, Failure):
+        notice(printable(f"clipsay: {result.error}"))
+    elif result.warning:
+        notice(printable(f"clipsay: {result.video}: {result.warning}"))
 
 
 def printable(text: str) -> str:
