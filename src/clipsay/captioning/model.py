@@ -2,10 +2,10 @@
 
 import os
 import weakref
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from clipsay.captioning.merging import merged
 from clipsay.captioning.results import Caption, Failure, Results
 from clipsay.captioning.writer import BeamWriter
 from clipsay.datasets import Clip
-from clipsay.errors import VideoError
+from clipsay.errors import ModelError, VideoError
 from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline, Watch
 from clipsay.graphs import Array, Engine
@@ -61,13 +61,15 @@ class Model:
         start: float | None = None,
         end: float | None = None,
         videos: Path | None = None,
+        ray: str | None = None,
     ) -> Results:
         """Of videos, folders and datasets, in order, each as soon as it is done.
 
         With `shots`, a video gives a caption for each shot; by default, one over a minute does.
+        `ray` is the address of a Ray cluster to do the work, or "local".
         """
         inputs = expand(paths, videos, start, end)
-        return chain.from_iterable(self.caption_each(inputs, brief=brief, shots=shots))
+        return chain.from_iterable(self.caption_each(inputs, brief=brief, shots=shots, ray=ray))
 
     def caption_each(
         self,
@@ -75,16 +77,26 @@ class Model:
         *,
         brief: bool = False,
         shots: bool | None = None,
+        ray: str | None = None,
         watch: Watch = lambda share: None,
     ) -> Generator[Results, None, None]:
         """For each input in turn, its results."""
         clips = [item for item in inputs if isinstance(item, Clip)]
-        with closing(self.pipeline.parts(clips, shots, watch)) as parts:
+        if ray is None:
+            each = self._caption_here(clips, brief, shots, watch)
+        else:
+            from clipsay.cluster.captioning import caption_on
+
+            each = caption_on(ray, self, clips, brief, shots)
+        with closing(each):
             for item in inputs:
-                if isinstance(item, Failure):
-                    yield iter([item])
-                else:
-                    yield merged(self._result(item, part, brief) for part in next(parts))
+                yield iter([item]) if isinstance(item, Failure) else next(each)
+
+    def reloader(self) -> Callable[[], "Model"]:
+        """Can be sent to another machine, to load the same model there."""
+        path = None if self.folder.path == BUNDLED else self.folder.path.absolute()
+        cache = self._captions is not None
+        return partial(_reload, path, self.engine, cache, self._beam, self.signature)
 
     def describe(self, clip: Clip, features: Features, brief: bool = False) -> Caption:
         def write() -> Caption:
@@ -97,6 +109,13 @@ class Model:
     @cached_property
     def _writer(self) -> BeamWriter:
         return BeamWriter(self.folder, self.engine, self._beam)
+
+    def _caption_here(
+        self, clips: Sequence[Clip], brief: bool, shots: bool | None, watch: Watch
+    ) -> Generator[Results, None, None]:
+        with closing(self.pipeline.parts(clips, shots, watch)) as each:
+            for clip, parts in zip(clips, each, strict=True):
+                yield merged(map(partial(self._result, clip, brief=brief), parts))
 
     def _result(self, clip: Clip, part: Features | VideoError, brief: bool) -> Caption | Failure:
         if isinstance(part, VideoError):
@@ -120,6 +139,15 @@ def load_model(
     """
     engine = Engine.choose(device, precision)
     return Model(ModelFolder.open(BUNDLED if folder is None else Path(folder)), engine, cache, beam)
+
+
+def _reload(
+    path: Path | None, engine: Engine, cache: bool, beam: int | None, signature: str
+) -> Model:
+    model = Model(ModelFolder.open(path or BUNDLED), engine, cache, beam)
+    if model.signature != signature:
+        raise ModelError(f"{model.folder.path}: a worker has another version of it, or of clipsay")
+    return model
 
 
 def _name(clip: Clip) -> str | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from clipsay.cli.options import DeviceOption, ModelOption, PrecisionOption, VideosOption
+from clipsay.cli.ray_option import RayOption
 
 Seconds = Annotated[float | None, typer.Option(metavar="SECONDS", help="Of the span to describe.")]
 
@@ -35,6 +36,7 @@ def caption(
     device: DeviceOption = "cpu",
     precision: PrecisionOption = None,
     cache: Annotated[bool, typer.Option(help="Keep and reuse features and captions.")] = True,
+    ray: RayOption = None,
 ) -> None:
     """Say what happens in each video."""
     from clipsay.captioning.model import load_model
@@ -50,5 +52,6 @@ def caption(
         start=start,
         end=end,
         videos=videos,
+        ray=ray,
     )
     raise typer.Exit(bool(failures))

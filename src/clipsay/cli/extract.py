@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from clipsay.cli.options import DeviceOption, PrecisionOption, PresetOption, SetOption, VideosOption
+from clipsay.cli.ray_option import RayOption
 from clipsay.progress import notice
 
 
@@ -16,8 +17,10 @@ def extract(
     videos: VideosOption = None,
     device: DeviceOption = "cpu",
     precision: PrecisionOption = None,
+    ray: RayOption = None,
 ) -> None:
     """Compute a dataset's features into the cache, ahead of training."""
+    from clipsay.cluster.extraction import extract_on
     from clipsay.datasets import read_dataset
     from clipsay.features.store import FeatureStore
     from clipsay.graphs import Engine
@@ -25,7 +28,11 @@ def extract(
 
     recipe = presets.preset(preset).with_changes(changes or ()).recipe
     clips = read_dataset(dataset, videos=videos)
-    errors = FeatureStore(recipe, Engine.choose(device, precision)).extract(clips)
+    engine = Engine.choose(device, precision)
+    if ray is None:
+        errors = FeatureStore(recipe, engine).extract(clips)
+    else:
+        errors = extract_on(ray, recipe, engine, clips)
     for error in errors:
         notice(f"clipsay: {error}")
     notice(f"{len(clips) - len(errors)} of {len(clips)} clips are in the cache.")

@@ -1,7 +1,10 @@
 """Features by the video's content and the recipe, so that a copy or a new name costs nothing."""
 
 import json
-from collections.abc import Callable
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +27,7 @@ def shot_key(key: str, start: float, end: float) -> str:
 
 class FeatureCache:
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
-        self._features, self._digests = Shelf("features"), Shelf("digests")
+        self._features, self.digests = Shelf("features"), Shelf("digests")
         self._outlines = Shelf("outlines")
         makers = {
             name: [vision_identity(stream.backbone, recipe.frames, engine), stream.output]
@@ -33,7 +36,7 @@ class FeatureCache:
         self._maker = EXPORTER_VERSION + json.dumps(makers, sort_keys=True)
 
     def key(self, video: Path, start: float | None = None, end: float | None = None) -> str:
-        return cache_key(self._maker, self._digest(video), repr((start, end)))
+        return cache_key(self._maker, self.digest(video), repr((start, end)))
 
     def __contains__(self, key: str) -> bool:
         return key in self._features
@@ -58,22 +61,31 @@ class FeatureCache:
 
     def duration(self, video: Path, measure: Callable[[Path], float]) -> float:
         """What `measure` gave when it first met this content."""
-        key = cache_key(self._digest(video), "duration")
+        key = cache_key(self.digest(video), "duration")
         if (stored := self._outlines.get(key)) is None:
             self._outlines.put(key, stored := str(measure(video)).encode())
         return float(stored)
 
-    def _digest(self, video: Path) -> str:
-        """A file whose path, size and modification time are unchanged is not read again."""
-        try:
-            status = video.stat()
-            if not video.is_file():
-                raise VideoError(f"{video}: not a regular file")
-            seen = cache_key(str(video.resolve()), str(status.st_size), str(status.st_mtime_ns))
-            if digest := self._digests.get(seen):
-                return digest.decode()
-            digest = file_digest(video).encode()
-        except OSError as error:
-            raise VideoError(f"{video}: {error.strerror}") from error
-        self._digests.put(seen, digest)
+    def digest(self, video: Path) -> str:
+        """A file whose fingerprint is unchanged is not read again."""
+        if (digest := self.digests.get(seen := fingerprint(video))) is None:
+            with _reading(video):
+                self.digests.put(seen, digest := file_digest(video).encode())
         return digest.decode()
+
+
+def fingerprint(video: Path) -> str:
+    """Of a file's path, size and modification time."""
+    with _reading(video):
+        status = video.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise VideoError(f"{video}: not a regular file")
+    return cache_key(os.path.realpath(video), str(status.st_size), str(status.st_mtime_ns))
+
+
+@contextmanager
+def _reading(video: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise VideoError(f"{video}: {error.strerror}") from error

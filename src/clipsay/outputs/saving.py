@@ -40,6 +40,7 @@ def write_captions(
     start: float | None = None,
     end: float | None = None,
     videos: Path | None = None,
+    ray: str | None = None,
 ) -> list[Failure]:
     """Does what `clipsay caption` does, notices included, and gives the inputs that failed."""
     paths = as_paths(paths)
@@ -62,7 +63,7 @@ def write_captions(
             done = 0
             inputs = [task.item for task in todo]
             each = model.caption_each(
-                inputs, brief=brief, shots=shots, watch=lambda share: show(done + share)
+                inputs, brief=brief, shots=shots, ray=ray, watch=lambda share: show(done + share)
             )
             with closing(each):
                 for task, results in zip(todo, each, strict=True):

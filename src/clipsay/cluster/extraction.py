@@ -1,0 +1,64 @@
+"""Features computed on a cluster, and gathered into this machine's cache for training."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from clipsay.cluster.mapping import Worker, mapped
+from clipsay.datasets import Clip
+from clipsay.errors import VideoError
+from clipsay.features.cache import FeatureCache, fingerprint
+from clipsay.features.extractor import Features
+from clipsay.features.pipeline import Pipeline
+from clipsay.features.recipe import Recipe
+from clipsay.graphs import Engine
+from clipsay.progress import notice, track
+
+
+class _Extracted(NamedTuple):
+    """The worker digests the file too, so that the gathering machine reads no video."""
+
+    fingerprint: str
+    digest: bytes
+    features: Features
+
+
+def extract_on(
+    address: str, recipe: Recipe, engine: Engine, clips: Sequence[Clip]
+) -> list[VideoError]:
+    """Fills the cache with what it lacks, and gives the errors of the clips that failed."""
+    cache, errors = FeatureCache(recipe, engine), []
+    missing = [clip for clip in clips if not _is_cached(clip, cache)]
+    results = mapped(partial(_worker, recipe, engine), missing, address, engine.device)
+    for result, clip in zip(track(results, "Extracting", len(missing)), missing, strict=True):
+        if isinstance(result, VideoError):
+            errors.append(result)
+            continue
+        assert clip.video is not None
+        cache.digests.put(result.fingerprint, result.digest)
+        cache.put(cache.key(clip.video, clip.start, clip.end), result.features)
+        if result.features.warning:
+            notice(f"clipsay: {clip.video}: {result.features.warning}")
+    return errors
+
+
+def _is_cached(clip: Clip, cache: FeatureCache) -> bool:
+    with suppress(VideoError):
+        if clip.video and fingerprint(clip.video) in cache.digests:
+            return cache.key(clip.video, clip.start, clip.end) in cache
+    return False
+
+
+def _worker(recipe: Recipe, engine: Engine) -> Worker[_Extracted | VideoError]:
+    pipeline, cache = Pipeline(recipe, engine), FeatureCache(recipe, engine)
+
+    def work(clips: list[Clip]) -> Iterator[_Extracted | VideoError]:
+        for clip, result in pipeline.run(clips):
+            if isinstance(result, VideoError):
+                yield result
+            else:
+                assert clip.video is not None
+                yield _Extracted(fingerprint(clip.video), cache.digest(clip.video).encode(), result)
+
+    return work
