@@ -18,6 +18,20 @@ VideosOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where the videos of a dataset without paths are."),
 ]
+FeaturesOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="STREAM=PATH", help="Precomputed features, in place of the videos."),
+]
+SplitOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A split of the dataset, or a file of ids.")
+]
+ValOption = Annotated[Path | None, typer.Option(metavar="DATASET", help="Chooses the epoch.")]
+ValSplitOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The validation split, or a file of its ids.")
+]
+IdsOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Two columns that give each clip a second name.")
+]
 PresetOption = Annotated[str, typer.Option(metavar="NAME", help="The recipe to start from.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")

@@ -14,13 +14,30 @@ class AdditiveAttention(nn.Module):
         self.score = nn.Linear(width, 1, bias=False)
 
     def forward(
-        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor
+        self, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, clip: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """query: (clips, sentences, width); keys, values: (clips, streams, frames, width).
 
         Gives the streams side by side, and the weights (clips, sentences, streams, frames).
+        With `clip`, which gives each row's clip in rising order, rows replace the first two axes.
         """
-        hidden = torch.tanh(keys[:, :, None] + self.query(query)[:, None, :, None])
-        scores = self.score(hidden)[..., 0].masked_fill(~mask[:, None, None], -torch.inf)
-        weights = scores.softmax(-1)
-        return (weights @ values).transpose(1, 2).flatten(2), weights.transpose(1, 2)
+        if clip is None:
+            weights = self._weigh(query, keys[:, None], mask[:, None])
+            return _blend(weights, values), weights
+        weights = self._weigh(query, keys.index_select(0, clip), mask[clip])
+        # The weights go to their clips: to bring the values to each row would copy far more.
+        sentence = torch.arange(len(clip), device=clip.device) - torch.searchsorted(clip, clip)
+        sentences = int(sentence.max()) + 1
+        place = clip * sentences + sentence
+        grid = weights.new_zeros(len(values) * sentences, *weights.shape[1:])
+        grid = grid.index_copy(0, place, weights).unflatten(0, (-1, sentences))
+        return _blend(grid, values).flatten(0, 1).index_select(0, place), weights
+
+    def _weigh(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        hidden = (keys + self.query(query)[..., None, None, :]).tanh_()
+        scores: Tensor = self.score(hidden).squeeze(-1)
+        return scores.masked_fill(~mask[..., None, :], -torch.inf).softmax(-1)
+
+
+def _blend(weights: Tensor, values: Tensor) -> Tensor:
+    return (weights.transpose(1, 2) @ values).transpose(1, 2).flatten(2)

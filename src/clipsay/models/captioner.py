@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clipsay.models.means import step_mean
 from clipsay.runtime.config import ModelConfig
 from clipsay.text.vocabulary import PAD, START
 
@@ -38,6 +39,9 @@ class Step(NamedTuple):
 class Captioner(nn.Module, ABC):
     """`encode` and `step` have the shapes of `runtime.protocol.Network`."""
 
+    # The share of training steps whose batch has clips and no captions.
+    uncaptioned_share = 0.0
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
@@ -53,7 +57,7 @@ class Captioner(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, batch: Batch) -> Tensors:
-        """The weighted terms of the training loss, by name."""
+        """The weighted terms of the loss, by name. Those that end in "_rate" are only logged."""
 
     def example(self) -> tuple[Tensors, Tensor]:
         """Arguments for `encode` of the right shapes, for one clip."""
@@ -77,4 +81,5 @@ class Captioner(nn.Module, ABC):
 def caption_loss(logits: Tensor, captions: Tensor) -> Tensor:
     """Cross-entropy summed over a caption's words, averaged over captions. Logits skip padding."""
     real = captions != PAD
-    return functional.cross_entropy(logits, captions[real], reduction="sum") / real[..., 0].sum()
+    total = functional.cross_entropy(logits, captions[real], reduction="sum")
+    return step_mean(total, real[..., 0].sum())

@@ -1,9 +1,11 @@
-"""THVC's context gates (section 3.3). Every tensor is (clips, sentences, width)."""
+"""THVC's context gates (section 3.3). Every tensor is (..., width)."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from clipsay.models.stepping import StepLinear
 
 
 class RunningMemory(NamedTuple):
@@ -23,8 +25,8 @@ class StreamGate(nn.Module):
 
     def __init__(self, visual_width: int, word_width: int, width: int) -> None:
         super().__init__()
-        self.narrow = nn.Linear(2 * visual_width + word_width, width)
-        self.widen = nn.Linear(width, visual_width)
+        self.narrow = StepLinear(2 * visual_width + word_width, width)
+        self.widen = StepLinear(width, visual_width)
 
     def forward(self, attended: Tensor, memory: RunningMemory) -> Tensor:
         return torch.sigmoid(self.widen(self.narrow(torch.cat([attended, *memory], -1))))
@@ -35,9 +37,9 @@ class SourceTargetGate(nn.Module):
 
     def __init__(self, visual_width: int, word_width: int, width: int) -> None:
         super().__init__()
-        self.narrow = nn.Linear(visual_width + word_width, width)
-        self.source = nn.Linear(width, visual_width)
-        self.target = nn.Linear(width, word_width)
+        self.narrow = StepLinear(visual_width + word_width, width)
+        self.source = StepLinear(width, visual_width)
+        self.target = StepLinear(width, word_width)
 
     def forward(self, visual: Tensor, word: Tensor, memory: RunningMemory) -> tuple[Tensor, Tensor]:
         context = torch.cat([visual + memory.visual, word + memory.language], -1)

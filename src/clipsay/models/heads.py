@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clipsay.models.means import masked_mean
+
 
 class Standardise(nn.Module):
     """Gives a stream zero mean and unit variance, by statistics of the training set."""
@@ -39,4 +41,7 @@ class AuxiliaryHead(nn.Module):
     def loss(self, refined: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Eq. 10. The layer is linear, so the mean frame's logits are the frames' mean logits."""
         mean = (refined * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        return functional.binary_cross_entropy_with_logits(self.classify(mean), labels)
+        logits = self.classify(mean)
+        return masked_mean(
+            functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        )

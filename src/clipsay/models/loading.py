@@ -4,6 +4,7 @@ from pathlib import Path
 
 from safetensors.torch import load_file, save
 
+from clipsay.models.boundary import BoundaryAware
 from clipsay.models.captioner import Captioner
 from clipsay.models.thvc import Thvc
 from clipsay.runtime.config import ModelConfig
@@ -12,6 +13,7 @@ from clipsay.storage import atomic
 
 _ARCHITECTURES: dict[str, type[Captioner]] = {
     "thvc": Thvc,
+    "boundary": BoundaryAware,
 }
 
 
@@ -29,5 +31,7 @@ def save_captioner(captioner: Captioner, folder: Path) -> None:
     """In half precision, which halves the file and changes next to no caption."""
     with atomic(folder / CONFIG) as draft:
         draft.write_text(captioner.config.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    # Vectors stay whole: they are small, and the statistics of a stream can be of any size.
+    weights = {name: w.half() if w.ndim > 1 else w for name, w in captioner.state_dict().items()}
     with atomic(folder / WEIGHTS) as draft:
-        draft.write_bytes(save({name: w.half() for name, w in captioner.state_dict().items()}))
+        draft.write_bytes(save(weights))

@@ -12,11 +12,20 @@ DANGLING = frozenset(
 _CLITIC = re.compile(r" (?='(?:s|re|ve|ll|d|m)\b|n't\b)")
 _A_BEFORE_VOWEL = re.compile(r"\ba(?= (?:[aio](?!ne\b)|e(?!u)|u(?!ni|s[aeu]|k|t[ei]|f)))")
 _AN_BEFORE_CONSONANT = re.compile(r"\ban(?= [bcdfgjklmnpqrstvwyz][a-z]*[aeiouy])")
+# Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana and Chinese.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_PIECE = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}]+")
+_INNER_SPACE = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
+
+
+def spaced(token: str) -> list[str]:
+    """A script without spaces is learnt character by character; `sentence` joins them again."""
+    return [token] if token.isascii() else _PIECE.findall(token)
 
 
 def sentence(words: Sequence[str], english: bool = True) -> str:
     """With a capital and a full stop; in English, with each "a" or "an" fitting its next word."""
-    text = _CLITIC.sub("", " ".join(words))
+    text = _INNER_SPACE.sub("", _CLITIC.sub("", " ".join(words)))
     if english:
         text = _AN_BEFORE_CONSONANT.sub("a", _A_BEFORE_VOWEL.sub("an", text))
     return f"{text[:1].upper()}{text[1:]}." if text else ""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
@@ -13,16 +13,33 @@ from clipsay.runtime.config import NetworkSettings, Search, Share
 from clipsay.settings import Settings
 
 
+class Sampling(Settings):
+    """How often scheduled sampling feeds the decoder its own word."""
+
+    rise: Share = 0.025
+    every: PositiveInt = 2  # Epochs between rises.
+    most: Share = 0.1
+
+    def share(self, epoch: int) -> float:
+        return min(self.most, self.rise * ((epoch - 1) // self.every))
+
+
 class Schedule(Settings):
     epochs: PositiveInt = 30  # An epoch shows each caption once.
     patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
     learning_rate: PositiveFloat = 1e-3
+    beta2: Share = 0.999  # Adam's.
     weight_decay: NonNegativeFloat = 0
     gradient_clip: PositiveFloat = 5
     averaging: Share = 0  # The decay of a moving average of the weights, which is what is kept.
     clips_per_step: PositiveInt = 20
     captions_per_clip: PositiveInt = 5
     min_count: PositiveInt = 5  # Rarer words are left out of the vocabulary.
+    strategy: Literal["teacher_forcing", "scheduled_sampling", "professor_forcing"] = (
+        "teacher_forcing"
+    )
+    sampling: Sampling = Sampling()
+    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
     seed: NonNegativeInt = 0
 
 
@@ -44,11 +61,14 @@ class RunConfig(Settings):
             for parent in parents:
                 branch = branch[parent]
             branch[leaf] = _value(text.strip())
+            if branch[leaf] is None and parents == ["recipe", "streams"]:
+                del branch[leaf]
         try:
             return RunConfig.model_validate(tree)
         except ValidationError as error:
             first = error.errors()[0]
-            raise UsageError(f"--set {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+            key = ".".join(str(part) for part in first["loc"] if part != self.network.architecture)
+            raise UsageError(f"--set {key}: {first['msg']}") from None
 
 
 def _keys(tree: dict[str, Any]) -> Iterator[str]:

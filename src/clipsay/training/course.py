@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from clipsay.datasets import Clip
-from clipsay.features.store import FeatureStore
+from clipsay.features.store import Store
 from clipsay.models.captioner import Captioner
 from clipsay.runtime.protocol import Arrays
 from clipsay.training.config import RunConfig
@@ -17,7 +17,7 @@ class Material:
 
     clips: Sequence[Clip]
     validation: Sequence[Clip]
-    store: FeatureStore
+    store: Store
     config: RunConfig
     start: Captioner | None = None  # The model to fine-tune.
 

@@ -1,14 +1,16 @@
 """Clips and their captions as batches. Features are read for each batch, never held."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 
+from clipsay.errors import DatasetError
 from clipsay.graphs import Array
 from clipsay.models.captioner import Batch
 from clipsay.runtime.config import ModelConfig
+from clipsay.runtime.padding import stack_streams
 from clipsay.runtime.protocol import Arrays
 from clipsay.text.vocabulary import END, PAD
 from clipsay.training.config import Schedule
@@ -25,30 +27,43 @@ class Example:
     labels: Labels = field(default_factory=dict)
 
 
-def plan_epoch(examples: Sequence[Example], schedule: Schedule, epoch: int) -> list[list[Example]]:
-    """Each caption once, in groups from one clip, in an order set by the seed and the epoch."""
+def plan_epoch(
+    examples: Sequence[Example],
+    schedule: Schedule,
+    epoch: int,
+    uncaptioned_share: float = 0,
+    processes: int = 1,
+) -> list[list[Example]]:
+    """Each caption once, in groups from one clip, in an order set by the seed and the epoch.
+
+    Among those steps come others, `uncaptioned_share` of all, of any clips and no captions.
+    Every step has an example for each process.
+    """
     random = np.random.default_rng([schedule.seed, epoch])
     groups = []
     for example in examples:
         captions = [example.captions[i] for i in random.permutation(len(example.captions))]
         for at in range(0, len(captions), schedule.captions_per_clip):
-            some = captions[at : at + schedule.captions_per_clip]
-            groups.append(Example(example.streams, some, example.labels))
-    groups = [groups[i] for i in random.permutation(len(groups))]
-    size = max(1, min(schedule.clips_per_step, len(groups) // _LEAST_STEPS))
-    return [groups[at : at + size] for at in range(0, len(groups), size)]
-
-
-def stack_streams(clips: Sequence[Arrays]) -> tuple[Arrays, Array]:
-    """The streams of several clips, and the mask of their real frames."""
-    streams = {name: np.stack([clip[name] for clip in clips]) for name in clips[0]}
-    return streams, np.ones(next(iter(streams.values())).shape[:2], bool)
+            groups.append(replace(example, captions=captions[at : at + schedule.captions_per_clip]))
+    if len(groups) < processes:
+        raise DatasetError(f"too few captions to share among {processes} processes")
+    size = max(processes, min(schedule.clips_per_step, len(groups) // _LEAST_STEPS))
+    # A step lasts as long as its longest caption, so groups that hold a long one go together.
+    # Lone captions stay shuffled: a step of one length would teach only that length.
+    longest = [max(map(len, g.captions)) if len(g.captions) > 1 else 0 for g in groups]
+    order = np.lexsort([random.permutation(len(groups)), longest])
+    places = np.array_split(order, len(groups) // size)
+    steps = [[groups[i] for i in step] for step in places]
+    for _ in range(round(len(places) * uncaptioned_share / (1 - uncaptioned_share))):
+        chosen = random.choice(len(examples), size, replace=size > len(examples))
+        steps.append([Example(examples[i].streams, ()) for i in chosen])
+    return [steps[i] for i in random.permutation(len(steps))]
 
 
 def collate(examples: Sequence[Example], config: ModelConfig, device: torch.device) -> Batch:
     streams, mask = stack_streams([example.streams() for example in examples])
     most = max(len(example.captions) for example in examples)
-    longest = max(len(caption) for example in examples for caption in example.captions)
+    longest = max((len(caption) for e in examples for caption in e.captions), default=0)
     captions = np.full((len(examples), most, longest + 1), PAD)
     for row, example in zip(captions, examples, strict=True):
         for words, caption in zip(row, example.captions, strict=False):

@@ -2,7 +2,7 @@
 
 from clipsay.errors import UsageError
 from clipsay.features.recipe import Backbone, Recipe, Stream
-from clipsay.runtime.config import Search, ThvcSettings
+from clipsay.runtime.config import BoundarySettings, Search, ThvcSettings
 from clipsay.training.config import RunConfig, Schedule
 
 _SIGLIP = Backbone(name="google/siglip2-base-patch16-224", size=160)
@@ -24,9 +24,34 @@ _THVC_QUICK = RunConfig(
     training=Schedule(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
 )
 
+_THVC = RunConfig(
+    recipe=Recipe(
+        frames=28,
+        streams={
+            "appearance": Stream(backbone=Backbone(name="google/vit-base-patch16-224")),
+            "motion": Stream(backbone=Backbone(name=_XCLIP.name, burst=4)),
+            "object": Stream(
+                backbone=Backbone(name="facebook/detr-resnet-50", size=320), output="regions"
+            ),
+        },
+    ),
+    network=ThvcSettings(),
+)
+
+_BOUNDARY = RunConfig(
+    recipe=Recipe(
+        frames=20, streams={"appearance": Stream(backbone=Backbone(name="microsoft/resnet-50"))}
+    ),
+    network=BoundarySettings(),
+    search=Search(beam=6, max_words=15),
+    training=Schedule(beta2=0.99, strategy="scheduled_sampling"),
+)
+
 PRESETS = {
     "default": _THVC_QUICK,
+    "thvc": _THVC,
     "thvc-quick": _THVC_QUICK,
+    "boundary": _BOUNDARY,
 }
 
 

@@ -41,6 +41,8 @@ class Run:
             return tensors, json.loads(file.metadata()["log"])
 
     def begin(self) -> None:
+        for draft in self.folder.glob(f".*.{CHECKPOINT}"):  # Left by a kill, and large.
+            draft.unlink()
         self._write(REQUEST, json.dumps(self._request, indent=1).encode())
 
     def save(self, tensors: Tensors, log: list[Record]) -> None:

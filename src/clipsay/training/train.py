@@ -1,25 +1,27 @@
 """From datasets and a config to a model folder."""
 
-import random
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 
 from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
-from clipsay.features.store import FeatureStore
-from clipsay.graphs import Engine
+from clipsay.features.store import Store
+from clipsay.graphs import Device
+from clipsay.models.loading import load_captioner
 from clipsay.progress import notice
+from clipsay.runtime.config import BoundarySettings
+from clipsay.runtime.folder import ModelFolder
 from clipsay.storage import cache_key
-from clipsay.text.tokens import tokenize
+from clipsay.training.checks import check, without_blanks
 from clipsay.training.config import RunConfig
 from clipsay.training.course import Course, Material
+from clipsay.training.hardware import make_accelerator
 from clipsay.training.loop import fit
 from clipsay.training.papers import paper_course
+from clipsay.training.parts import set_aside
 from clipsay.training.run import Run
 from clipsay.training.validation import validate
 
@@ -28,48 +30,51 @@ _COURSES: dict[str, Callable[[Material], Course]] = {
     "boundary": paper_course,
 }
 
+# On fewer clips than this, CIDEr is mostly luck, and may favour an epoch that cannot yet write.
+_ENOUGH_CLIPS, _STEPS_TO_WRITE = 10, 200
+
 
 def train(
     clips: Sequence[Clip],
     validation: Sequence[Clip] | None,
     config: RunConfig,
     output: Path,
-    engine: Engine,
+    store: Store,
+    *,
+    device: Device = "cpu",
+    start: ModelFolder | None = None,
+    trackers: Sequence[str] = (),
 ) -> None:
-    if validation is None:
-        clips, validation = _set_aside(clips)
-    data = {"training set": _fingerprint(clips), "validation set": _fingerprint(validation)}
+    """Fine-tunes `start`, if there is one. With no `validation`, some clips are set aside."""
+    accelerator = make_accelerator(device, config.training.mixed_precision, trackers, output)
+    clips, validation = without_blanks(clips), without_blanks(validation or ())
+    data = {
+        "training set": _fingerprint(clips, store),
+        "validation set": _fingerprint(validation, store),
+        "starting model": start and start.digest,
+    }
     run = Run(output, config.model_dump(mode="json") | data)
     if run.finished:
         notice(f"{output}: already trained.")
         return
-    store = FeatureStore(config.recipe, engine)
-    clips, validation = list(map(_without_blanks, clips)), list(map(_without_blanks, validation))
-    problems = [f"{clip.id}: has no caption" for clip in [*clips, *validation] if not clip.captions]
-    problems += map(str, store.extract([*clips, *validation]))
-    if problems:
-        raise DatasetError("\n".join(dict.fromkeys(problems)))
+
+    predicts = isinstance(config.network, BoundarySettings) and config.network.prediction
+    captioned = validation if predicts and any(c.captions for c in clips) else clips + validation
+    with accelerator.local_main_process_first():  # The others then find the features cached.
+        check(captioned, clips + validation, store, start.config.widths if start else {})
+    if not validation:
+        clips, validation = set_aside(clips, "validation")
+    if len(validation) < 2:
+        raise DatasetError("validation needs at least two clips, as CIDEr does")
 
     torch.manual_seed(config.training.seed)
-    course = _COURSES[config.network.architecture](Material(clips, validation, store, config))
-    run.begin()
+    material = Material(clips, validation, store, config, start and load_captioner(start))
+    course = _COURSES[config.network.architecture](material)
     score = partial(validate, clips=validation, streams=course.streams)
-    accelerator = Accelerator(cpu=engine.device == "cpu")
-    fit(course.captioner, course.examples, score, config.training, run, accelerator)
+    trusted_after = _STEPS_TO_WRITE if len(validation) < _ENOUGH_CLIPS else 0
+    fit(course.captioner, course.examples, score, config.training, run, accelerator, trusted_after)
+    accelerator.end_training()
 
 
-def _without_blanks(clip: Clip) -> Clip:
-    return replace(clip, captions=tuple(filter(tokenize, clip.captions)))
-
-
-def _set_aside(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
-    count = max(2, len(clips) // 10)  # CIDEr needs two clips.
-    if len(clips) <= count:
-        raise DatasetError(f"{len(clips)} clips are too few to set some aside; give --val")
-    shuffled = random.Random(0).sample(list(clips), len(clips))
-    notice(f"Setting {count} of {len(clips)} clips aside for validation.")
-    return shuffled[count:], shuffled[:count]
-
-
-def _fingerprint(clips: Sequence[Clip]) -> str:
-    return cache_key(*(repr((c.id, c.start, c.end, c.category, c.captions)) for c in clips))
+def _fingerprint(clips: Sequence[Clip], store: Store) -> str:
+    return cache_key(*(repr((c.id, c.category, c.captions, store.fingerprint(c))) for c in clips))

@@ -8,15 +8,19 @@ from clipsay.decoding.rules import Rules
 from clipsay.metrics.cider import cider
 from clipsay.models.adapter import TorchNetwork
 from clipsay.models.captioner import Captioner
+from clipsay.runtime.padding import stack_streams
 from clipsay.runtime.protocol import Arrays
 from clipsay.text.vocabulary import Vocabulary
-from clipsay.training.examples import stack_streams
+from clipsay.training.words import caption_words
 
 _CLIPS_AT_ONCE = 64
 
 
 def write_captions(
-    captioner: Captioner, clips: Sequence[Clip], streams: Callable[[Clip], Arrays]
+    captioner: Captioner,
+    clips: Sequence[Clip],
+    streams: Callable[[Clip], Arrays],
+    beam: int | None = None,
 ) -> list[str]:
     config, network = captioner.config, TorchNetwork(captioner.eval())
     vocabulary = Vocabulary(config.words)
@@ -24,7 +28,7 @@ def write_captions(
     captions = []
     for at in range(0, len(clips), _CLIPS_AT_ONCE):
         inputs = stack_streams([streams(clip) for clip in clips[at : at + _CLIPS_AT_ONCE]])
-        for tokens in beam_search(network, *inputs, rules, config.search.beam):
+        for tokens in beam_search(network, *inputs, rules, beam or config.search.beam):
             captions.append(" ".join(vocabulary.decode(tokens)))
     return captions
 
@@ -32,4 +36,5 @@ def write_captions(
 def validate(
     captioner: Captioner, clips: Sequence[Clip], streams: Callable[[Clip], Arrays]
 ) -> float:
-    return cider(write_captions(captioner, clips, streams), [clip.captions for clip in clips])
+    references = [[" ".join(caption_words(text)) for text in clip.captions] for clip in clips]
+    return cider(write_captions(captioner, clips, streams), references)

@@ -1,0 +1,77 @@
+"""One step of optimisation, and all the state that it changes."""
+
+import torch
+from accelerate import Accelerator
+from torch.optim.swa_utils import AveragedModel
+
+from clipsay.errors import TrainingError
+from clipsay.models.captioner import Batch, Captioner, Tensors
+from clipsay.runtime.network import group, ports
+from clipsay.training.config import Schedule
+from clipsay.training.objectives import objective_of
+
+
+class Learner:
+    """A captioner, its objective and optimiser, and the moving average of its weights."""
+
+    def __init__(self, captioner: Captioner, schedule: Schedule, accelerator: Accelerator) -> None:
+        self._captioner, self._schedule, self._accelerator = captioner, schedule, accelerator
+        objective = objective_of(captioner, schedule).to(accelerator.device)
+        self._modules = torch.nn.ModuleDict({"objective": objective})
+        if schedule.averaging:
+            self._average = AveragedModel(captioner, multi_avg_fn=self._blend)
+            self._modules["average"] = self._average
+        optimiser = torch.optim.AdamW(
+            objective.parameters(),
+            schedule.learning_rate,
+            betas=(0.9, schedule.beta2),
+            weight_decay=schedule.weight_decay,
+            fused=True,
+        )
+        self._model, self._optimiser = accelerator.prepare(objective, optimiser)
+
+    @property
+    def best_guess(self) -> Captioner:
+        """The weights to validate and keep."""
+        return self._average.module if self._schedule.averaging else self._captioner  # type: ignore[return-value]
+
+    def step(self, batch: Batch, epoch: int) -> dict[str, float]:
+        terms = self._model.train()(batch, epoch)
+        loss = sum(term for name, term in terms.items() if not name.endswith("_rate"))
+        self._accelerator.backward(loss)
+        clip = self._schedule.gradient_clip
+        norm = self._accelerator.clip_grad_norm_(self._model.parameters(), clip)
+        # In fp16, gradients overflow by design, and the scaler skips such a step.
+        if not (loss.isfinite() and (norm.isfinite() or self._accelerator.scaler)):
+            kept = f"epoch {epoch - 1} is kept" if epoch > 1 else "no epoch was finished"
+            raise TrainingError(f"the loss is not a number; {kept}. Try a lower learning_rate")
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        if self._schedule.averaging:
+            self._average.update_parameters(self._captioner)
+        return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
+
+    def _blend(self, averages: list[torch.Tensor], weights: list[torch.Tensor], count: int) -> None:
+        # The average is short at first, so that a brief run is not held back by its random start.
+        decay = min(self._schedule.averaging, (1 + int(count)) / (10 + int(count)))
+        torch._foreach_lerp_(averages, weights, 1 - decay)
+
+    def state(self) -> Tensors:
+        moments = {
+            f"{index}.{name}": value
+            for index, values in self._optimiser.state_dict()["state"].items()
+            for name, value in values.items()
+        }
+        scaler = self._accelerator.scaler.state_dict() if self._accelerator.scaler else {}
+        # On a GPU, a recurrent layer's weights share one buffer, which safetensors refuses.
+        weights = {name: w.cpu() for name, w in self._modules.state_dict().items()}
+        scaling = {name: torch.tensor(value) for name, value in scaler.items()}
+        return ports("weights", weights) | ports("moments", moments) | ports("scaler", scaling)
+
+    def load(self, state: Tensors) -> None:
+        self._modules.load_state_dict(group("weights", state))
+        moments = group("moments", state)
+        by_index = {int(i): group(i, moments) for i in {key.split(".")[0] for key in moments}}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": by_index})
+        if self._accelerator.scaler and (scaling := group("scaler", state)):
+            self._accelerator.scaler.load_state_dict({k: v.item() for k, v in scaling.items()})

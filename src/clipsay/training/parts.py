@@ -1,0 +1,99 @@
+"""Which clips train a model, which choose its epoch, and which it must never see."""
+
+import random
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from clipsay.datasets import Clip, read_dataset
+from clipsay.errors import DatasetError
+from clipsay.progress import notice
+
+_ROLES = {"test": re.compile("test", re.I).search, "val": re.compile("val|dev", re.I).search}
+
+
+@dataclass(frozen=True)
+class Parts:
+    training: Sequence[Clip]
+    validation: Sequence[Clip] | None  # None if some of the training clips must be set aside.
+    test: Sequence[Clip] = ()
+
+
+def read_parts(
+    dataset: Path,
+    val: Path | None = None,
+    *,
+    split: str | None = None,
+    val_split: str | None = None,
+    ids: Path | None = None,
+    videos: Path | None = None,
+) -> Parts:
+    """Unless `split` asks for it, no clip of a file's test or validation split is trained on."""
+    read = partial(_read, ids=ids, videos=videos)
+    everything = read(dataset)
+    training = read(dataset, split) if split else _in_role(everything, "train")
+    if not training:
+        named = everything[0].split
+        raise DatasetError(f"{dataset}: has no training split; to train on {named}, give --split")
+    if val_split:
+        validation = read(val or dataset, val_split)
+    elif val:
+        offered = read(val)
+        validation = _in_role(offered, "val") or _in_role(offered, "train") or offered
+    else:
+        validation = _without(_in_role(everything, "val"), training)
+    if val_split and not (val or split):
+        training = _without(training, validation)
+    if len(training) < len(everything):
+        notice(f"Training on {len(training)} of the {len(everything)} clips in {dataset}.")
+    test = _without(_in_role(everything, "test"), [*training, *validation])
+    return Parts(training, validation or None, test)
+
+
+def read_test(path: Path, ids: Path | None = None, videos: Path | None = None) -> list[Clip]:
+    """A file's test split, or all of it if it names none."""
+    clips = _read(path, ids=ids, videos=videos)
+    return _in_role(clips, "test") or clips
+
+
+def set_aside(clips: Sequence[Clip], purpose: str) -> tuple[list[Clip], list[Clip]]:
+    """The rest, and a tenth of the clips that have captions: the same tenth for every seed."""
+    captioned = [clip for clip in clips if clip.captions]
+    count = max(2, len(captioned) // 10)  # CIDEr needs two clips.
+    if len(captioned) <= count:
+        raise DatasetError(f"too few clips with captions to set some aside for {purpose}")
+    notice(f"Setting {count} of {len(clips)} clips aside for {purpose}.")
+    aside = random.Random(0).sample(captioned, count)
+    return _without(clips, aside), aside
+
+
+def _in_role(clips: Sequence[Clip], role: str) -> list[Clip]:
+    def role_of(clip: Clip) -> str:
+        split = clip.split or ""
+        if split.casefold().startswith("train"):  # Also "trainval".
+            return "train"
+        return next((name for name, is_named in _ROLES.items() if is_named(split)), "train")
+
+    return [clip for clip in clips if role_of(clip) == role]
+
+
+def _without(clips: Sequence[Clip], others: Sequence[Clip]) -> list[Clip]:
+    unwanted = set(others)
+    return [clip for clip in clips if clip not in unwanted]
+
+
+def _read(
+    path: Path, split: str | None = None, *, ids: Path | None, videos: Path | None
+) -> list[Clip]:
+    clips = read_dataset(path, split=split, ids=ids, videos=videos)
+    if ids is None or any(clip.split for clip in clips):
+        return clips
+    # MSVD's files name no split: its standard ones follow from each clip's second name.
+    splits = {}
+    for name in ("val", "test"):
+        with suppress(DatasetError):  # No clip is in that split.
+            splits |= {clip.id: name for clip in read_dataset(path, split=name, ids=ids)}
+    return [replace(clip, split=splits.get(clip.id)) for clip in clips]
