@@ -5,32 +5,55 @@ from typing import Annotated
 
 import typer
 
-from clipsay.cli.options import DeviceOption, PrecisionOption, PresetOption, SetOption, VideosOption
+from clipsay.cli import options
 
 
 def train(
     dataset: Annotated[Path, typer.Argument(help="Clips with captions.")],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder, and its model's.")],
-    val: Annotated[Path | None, typer.Option(metavar="DATASET", help="Chooses the epoch.")] = None,
-    preset: PresetOption = "default",
+    val: options.ValOption = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="default, thvc, thvc-quick or boundary.")
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="A model to fine-tune.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Of every random choice.")] = None,
-    changes: SetOption = None,
-    videos: VideosOption = None,
-    device: DeviceOption = "cpu",
-    precision: PrecisionOption = None,
+    changes: options.SetOption = None,
+    split: options.SplitOption = None,
+    val_split: options.ValSplitOption = None,
+    ids: options.IdsOption = None,
+    videos: options.VideosOption = None,
+    features: options.FeaturesOption = None,
+    track: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Log to tensorboard, wandb, mlflow...")
+    ] = None,
+    device: options.DeviceOption = "cpu",
+    precision: options.PrecisionOption = None,
 ) -> None:
     """Train a model. The same command again resumes it."""
-    from clipsay.datasets import read_dataset
-    from clipsay.graphs import Engine
-    from clipsay.training import presets
+    from clipsay.features.precomputed import feature_files
+    from clipsay.runtime.folder import ModelFolder
+    from clipsay.training.parts import read_parts
+    from clipsay.training.setup import open_store, run_config
 
     named = {"training.epochs": epochs, "training.seed": seed}
     changes = [*(changes or ()), *(f"{k}={v}" for k, v in named.items() if v is not None)]
-    config = presets.preset(preset).with_changes(changes)
-    clips = read_dataset(dataset, videos=videos)
-    validation = None if val is None else read_dataset(val, videos=videos)
+    files, parent = feature_files(features or ()), ModelFolder.open(start) if start else None
+    config = run_config(preset, changes, files, parent)
+    parts = read_parts(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
+    store = open_store(config.recipe, files, device, precision)
 
     from clipsay.training.train import train
 
-    train(clips, validation, config, output, Engine.choose(device, precision))
+    train(
+        parts.training,
+        parts.validation,
+        config,
+        output,
+        store,
+        device=device,
+        start=parent,
+        trackers=track or (),
+    )

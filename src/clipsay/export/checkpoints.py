@@ -13,7 +13,7 @@ def family(folder: Path) -> str:
     return str(json.loads((folder / "config.json").read_bytes())["model_type"])
 
 
-def pretrained(kind: Any, folder: Path, **options: Any) -> Any:
+def pretrained(kind: Any, folder: Path | None, **options: Any) -> Any:
     """Transformers fills in missing weights at random, which gives features that mean nothing."""
     model, report = kind.from_pretrained(
         folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True, **options

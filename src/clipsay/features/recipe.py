@@ -1,8 +1,9 @@
 """Exactly how a video becomes streams. A model stores its recipe, so it is never fed another."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, field_validator
 
 from clipsay.settings import Settings
 from clipsay.video import Sampling
@@ -15,6 +16,11 @@ class Backbone(Settings):
     size: PositiveInt = 224  # Frames are squashed to this many pixels a side.
     burst: PositiveInt = 1  # Frames for each moment; a video backbone takes several.
 
+    @field_validator("name")
+    @classmethod
+    def _found_from_any_folder(cls, name: str) -> str:
+        return str(Path(name).expanduser().resolve()) if name.startswith((".", "~")) else name
+
 
 class Stream(Settings):
     backbone: Backbone
@@ -24,7 +30,7 @@ class Stream(Settings):
 
 class Recipe(Settings):
     frames: PositiveInt  # Moments of a clip, evenly spread in time.
-    streams: dict[str, Stream]
+    streams: dict[str, Stream]  # Empty for a model of precomputed features.
 
     @property
     def backbones(self) -> list[Backbone]:

@@ -1,7 +1,8 @@
 """A dataset's features, extracted into the cache and read back one clip at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from typing import Protocol
 
 from clipsay.datasets import Clip
 from clipsay.errors import ClipsayError, VideoError
@@ -10,6 +11,22 @@ from clipsay.features.pipeline import Pipeline
 from clipsay.features.recipe import Recipe
 from clipsay.graphs import Engine, Floats
 from clipsay.progress import notice, track
+from clipsay.video import Decoder
+
+
+class Store(Protocol):
+    """Where training finds a clip's streams."""
+
+    def faults(self, clips: Sequence[Clip], widths: Mapping[str, int]) -> list[str]:
+        """A quick line for each clip that cannot give streams, of these widths if any are given."""
+
+    def fill(self, clips: Sequence[Clip]) -> list[str]:
+        """Does the slow work that reading needs, and gives a line for each clip that it failed."""
+
+    def fingerprint(self, clip: Clip) -> str:
+        """Changes when the clip's streams would. Empty if it has none."""
+
+    def __getitem__(self, clip: Clip) -> dict[str, Floats]: ...
 
 
 class FeatureStore:
@@ -28,8 +45,33 @@ class FeatureStore:
                     notice(f"clipsay: {result.warning}")
         return errors
 
+    def faults(self, clips: Sequence[Clip], widths: Mapping[str, int]) -> list[str]:
+        """Opens each video that is not in the cache. The recipe fixes the widths."""
+        faults = []
+        with closing(Decoder()) as decoder:
+            for clip in clips:
+                try:
+                    if self._key(clip) not in self._cache and clip.video:
+                        decoder.duration(clip.video)
+                except VideoError as error:
+                    faults.append(str(error))
+        return faults
+
+    def fill(self, clips: Sequence[Clip]) -> list[str]:
+        return list(map(str, self.extract(clips)))
+
+    def fingerprint(self, clip: Clip) -> str:
+        try:
+            return self._key(clip)
+        except VideoError:
+            return ""
+
     def __getitem__(self, clip: Clip) -> dict[str, Floats]:
-        features = clip.video and self._cache.get(self._cache.key(clip.video, clip.start, clip.end))
-        if not features:
+        if not (features := self._cache.get(self._key(clip))):
             raise ClipsayError(f"{clip.id}: its video or the cache changed during the run")
         return features.streams
+
+    def _key(self, clip: Clip) -> str:
+        if clip.video is None:
+            raise VideoError(f"{clip.id}: names no video file; give --videos DIR")
+        return self._cache.key(clip.video, clip.start, clip.end)

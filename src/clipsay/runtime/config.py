@@ -27,13 +27,24 @@ class ThvcSettings(Settings):
     attention_width: PositiveInt = 128
     gate_width: PositiveInt = 64  # The encoder gate's bottleneck.
     dropout: Share = 0.5
+    heads: bool = True
+    stream_gate: bool = True
+    source_target_gate: bool = True
+    memory: Literal["running", "decoder"] = "running"  # What the gates consult (section 3.3).
     coherence: Coherence = Coherence()
 
 
 class BoundarySettings(Settings):
     architecture: Literal["boundary"] = "boundary"
     width: PositiveInt = 512
+    attention_width: PositiveInt = 128
     dropout: Share = 0.5
+    boundary_encoder: bool = True  # BD
+    attention: bool = True  # SA
+    shared_attention: bool = True  # Off, the predictor has its own (SA*).
+    prediction: Share = 0.5  # VP: the share of steps that predict video.
+    hierarchy: bool = True  # HLM
+    gate_balance: NonNegativeFloat = 5  # The weight of the loss that keeps binary gates in use.
 
 
 NetworkSettings = Annotated[

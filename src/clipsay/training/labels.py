@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from clipsay.datasets import Clip
 from clipsay.text.tagging import content_words
@@ -11,6 +12,7 @@ Labels = dict[str, set[str]]
 _MOST_LABELS = 1000
 
 
+@lru_cache(maxsize=2**14)  # An experiment labels the same clips for each of its runs.
 def clip_labels(clip: Clip) -> Labels:
     """By the stream whose head predicts them: lemmas from all of its captions, and its category."""
     words = [word for caption in clip.captions for word in content_words(caption)]

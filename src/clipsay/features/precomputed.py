@@ -1,0 +1,126 @@
+"""Features that were computed elsewhere, as a dataset's streams."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from clipsay.datasets import Clip
+from clipsay.datasets.names import NameIndex, every_name
+from clipsay.errors import DatasetError, UsageError
+from clipsay.features.archives import open_archive, reading
+from clipsay.graphs import Array, Floats
+from clipsay.progress import track
+from clipsay.runtime.folder import ModelFolder
+
+STREAMS = ("appearance", "motion", "object")
+
+
+def feature_files(options: Iterable[str]) -> dict[str, Path]:
+    """From each `STREAM=PATH` of `--features`."""
+    files = {}
+    for option in options:
+        stream, _, path = option.partition("=")
+        if stream not in STREAMS or not path:
+            raise UsageError(f"--features {option}: expected {'|'.join(STREAMS)}=PATH")
+        if stream in files:
+            raise UsageError(f"--features {option}: {stream} is given twice")
+        files[stream] = Path(path).expanduser()
+    return files
+
+
+def require_streams(model: ModelFolder, given: Collection[str]) -> None:
+    """A model reads what it was trained on: videos, or files of the same streams."""
+    if model.config.recipe.streams:
+        if given:
+            raise UsageError(f"--features: {model.path} was trained on videos, and reads those")
+    elif set(given) != set(model.config.widths):
+        wanted = " ".join(f"--features {stream}=PATH" for stream in model.config.widths)
+        raise UsageError(
+            f"{model.path}: was trained on precomputed features, and cannot make them from video; "
+            f"give {wanted}"
+        )
+
+
+class StreamFile:
+    def __init__(self, stream: str, path: Path) -> None:
+        self.stream, self.path, self._archive = stream, path, open_archive(path)
+        self._index = NameIndex(([name], name) for name in self._archive)
+
+    def __getitem__(self, clip: Clip) -> Floats:
+        """(frames, width), without the rows of zeros that pad its end."""
+        with reading(f"{self.path}: {label(clip)}"):
+            frames = self._as_frames(self._archive[self._entry(clip)]())
+            if not np.isfinite(frames).all():
+                raise ValueError("its features are not all finite")
+        return frames[: np.flatnonzero(frames.any(1)).max(initial=0) + 1]
+
+    def _entry(self, clip: Clip) -> str:
+        if clip.id in self._archive:
+            return clip.id
+        found = self._index.find(every_name(clip))[1]
+        if len(found) != 1:
+            raise ValueError(f"could be {' or '.join(found)}" if found else "has no features")
+        if clip.id not in ("", *clip.names):
+            raise ValueError("is a part of a video, and the features are of all of it")
+        return found[0]
+
+    def _as_frames(self, array: Array) -> Floats:
+        if array.dtype.kind not in "fiub" or not array.size:
+            raise ValueError(f"expected numbers, found {array.shape} of {array.dtype}")
+        frames = np.atleast_2d(array.squeeze()).astype(np.float32)
+        if frames.ndim == 3 and self.stream == "object":  # (frames, detections, width)
+            frames = frames.sum(1) / frames.any(2).sum(1, np.float32, keepdims=True).clip(1)
+        if frames.ndim != 2:
+            raise ValueError(f"expected (frames, width), found {array.shape}")
+        return frames
+
+
+class Precomputed:
+    """A `Store`. A clip's streams get one length: that of its longest, or `frames` if less."""
+
+    def __init__(self, files: Mapping[str, Path], frames: int) -> None:
+        self._files = [StreamFile(stream, path) for stream, path in files.items()]
+        self._frames = frames
+
+    def __getitem__(self, clip: Clip) -> dict[str, Floats]:
+        streams = {file.stream: file[clip] for file in self._files}
+        count = min(self._frames, max(map(len, streams.values())))
+        centres = (np.arange(count) + 0.5) / count
+        return {name: rows[(centres * len(rows)).astype(int)] for name, rows in streams.items()}
+
+    def faults(self, clips: Sequence[Clip], widths: Mapping[str, int]) -> list[str]:
+        """A stream that `widths` does not name must be as wide as it is for most clips."""
+        faults = []
+        for file in self._files:
+            found = {}
+            for clip in track(clips, f"Checking {file.path}", len(clips)):
+                try:
+                    found[label(clip)] = file[clip].shape[1]
+                except DatasetError as error:
+                    faults.append(str(error))
+            counts = Counter(found.values())
+            usual = widths.get(file.stream) or max(counts, key=counts.__getitem__, default=0)
+            faults += [
+                f"{file.path}: {name}: its features have width {width}, not {usual}"
+                for name, width in found.items()
+                if width != usual
+            ]
+        return faults
+
+    def fill(self, clips: Sequence[Clip]) -> list[str]:
+        return []
+
+    def fingerprint(self, clip: Clip) -> str:
+        try:
+            streams = sorted(self[clip].items())
+        except DatasetError:
+            return ""
+        content = b"".join(name.encode() + rows.tobytes() for name, rows in streams)
+        return hashlib.sha256(content).hexdigest()
+
+
+def label(clip: Clip) -> str:
+    return clip.id or str(clip.video)
