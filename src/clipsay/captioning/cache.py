@@ -22,5 +22,5 @@ class CaptionCache:
         key = cache_key(self._signature, hashlib.sha256(streams).hexdigest(), about)
         if (stored := self._shelf.get(key)) is None:
             self._shelf.put(key, stored := json.dumps(asdict(write())).encode())
-        fields = json.loads(stored)
+        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(stored).items()}
         return Caption(**fields | {"words": tuple(Word(**word) for word in fields["words"])})

@@ -51,6 +51,9 @@ def _joined(first: Caption, second: Caption) -> Caption:
         support = first.support + share * (second.support - first.support)
     words = tuple(map(_better_shown, first.words, second.words))
     warning = "; ".join(filter(None, [first.warning, second.warning])) or None
+    if first.video_boundaries is not None and second.video_boundaries is not None:
+        boundaries = first.video_boundaries + second.video_boundaries
+        first = replace(first, video_boundaries=boundaries, boundary_frames=None)
     return replace(first, end=second.end, support=support, words=words, warning=warning)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
@@ -19,6 +19,7 @@ from clipsay.datasets import Clip
 from clipsay.errors import ModelError, VideoError
 from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline, Watch
+from clipsay.features.precomputed import require_streams
 from clipsay.graphs import Array, Engine
 from clipsay.runtime.folder import BUNDLED, ModelFolder
 from clipsay.storage import cache_key
@@ -130,15 +131,23 @@ def load_model(
     precision: str | None = None,
     cache: bool = True,
     beam: int | None = None,
+    features: Mapping[str, StrPath] | None = None,
 ) -> Model:
     """The bundled model, or the one that `clipsay train` left in `folder`.
 
     `precision` is that of the backbones: "int8" (the default on a CPU) or "float32".
     With `cache`, a video that was seen before is not decoded again.
     `beam` overrides the width of the model's search.
+    `features` has a file for each stream of a model that was trained on precomputed ones.
     """
     engine = Engine.choose(device, precision)
-    return Model(ModelFolder.open(BUNDLED if folder is None else Path(folder)), engine, cache, beam)
+    opened = ModelFolder.open(BUNDLED if folder is None else Path(folder))
+    require_streams(opened, features or ())
+    if features:
+        from clipsay.captioning.precomputed import PrecomputedModel
+
+        return PrecomputedModel(opened, engine, beam, features)
+    return Model(opened, engine, cache, beam)
 
 
 def _reload(

@@ -22,6 +22,10 @@ class Caption:
     id: str | None = None  # Of a dataset's row.
     warning: str | None = None  # What was wrong with a file that could be read only in part.
     is_shot: bool = False  # Its span came from cutting the video into shots.
+    # Only from a boundary-aware model, whose gates divide the sentence and the video.
+    phrases: tuple[str, ...] | None = None
+    video_boundaries: tuple[float, ...] | None = None  # Seconds from the start of the video.
+    boundary_frames: tuple[int, ...] | None = None  # The same, among the frames that it read.
 
     def __str__(self) -> str:
         return self.caption

@@ -5,7 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from clipsay.cli.options import DeviceOption, ModelOption, PrecisionOption, VideosOption
+from clipsay.cli.options import (
+    DeviceOption,
+    FeaturesOption,
+    ModelOption,
+    PrecisionOption,
+    VideosOption,
+)
 from clipsay.cli.ray_option import RayOption
 
 Seconds = Annotated[float | None, typer.Option(metavar="SECONDS", help="Of the span to describe.")]
@@ -32,6 +38,7 @@ def caption(
     start: Seconds = None,
     end: Seconds = None,
     videos: VideosOption = None,
+    features: FeaturesOption = None,
     beam: Annotated[int | None, typer.Option(min=1, max=100, help="1 is greedy search.")] = None,
     device: DeviceOption = "cpu",
     precision: PrecisionOption = None,
@@ -40,10 +47,14 @@ def caption(
 ) -> None:
     """Say what happens in each video."""
     from clipsay.captioning.model import load_model
+    from clipsay.features.precomputed import feature_files
     from clipsay.outputs.saving import write_captions
 
+    files = feature_files(features or ())
     failures = write_captions(
-        load_model(model, device=device, precision=precision, cache=cache, beam=beam),
+        load_model(
+            model, device=device, precision=precision, cache=cache, beam=beam, features=files
+        ),
         paths,
         output,
         format=format,

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from clipsay.cli.options import DeviceOption, PrecisionOption, PresetOption, SetOption, VideosOption
+from clipsay.cli.options import (
+    DeviceOption,
+    IdsOption,
+    PrecisionOption,
+    PresetOption,
+    SetOption,
+    SplitOption,
+    ValSplitOption,
+    VideosOption,
+)
 from clipsay.cli.ray_option import RayOption
 from clipsay.progress import notice
 
@@ -14,6 +23,9 @@ def extract(
     dataset: Annotated[Path, typer.Argument(help="The clips.")],
     preset: PresetOption = "default",
     changes: SetOption = None,
+    split: SplitOption = None,
+    val_split: ValSplitOption = None,
+    ids: IdsOption = None,
     videos: VideosOption = None,
     device: DeviceOption = "cpu",
     precision: PrecisionOption = None,
@@ -27,7 +39,10 @@ def extract(
     from clipsay.training import presets
 
     recipe = presets.preset(preset).with_changes(changes or ()).recipe
-    clips = read_dataset(dataset, videos=videos)
+    splits = [split, val_split] if split and val_split else [split]
+    clips = [
+        c for name in splits for c in read_dataset(dataset, split=name, ids=ids, videos=videos)
+    ]
     engine = Engine.choose(device, precision)
     if ray is None:
         errors = FeatureStore(recipe, engine).extract(clips)

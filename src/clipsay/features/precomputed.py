@@ -1,6 +1,7 @@
 """Features that were computed elsewhere, as a dataset's streams."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -60,10 +61,12 @@ class StreamFile:
     def _entry(self, clip: Clip) -> str:
         if clip.id in self._archive:
             return clip.id
-        found = self._index.find(every_name(clip))[1]
+        # A clip may also be named by its own file of features.
+        names = [re.sub(r"\.(np[yz]|h5|hdf5)$", "", name) for name in every_name(clip)]
+        found = self._index.find(names)[1]
         if len(found) != 1:
             raise ValueError(f"could be {' or '.join(found)}" if found else "has no features")
-        if clip.id not in ("", *clip.names):
+        if clip.has_span and (not clip.id or clip.id not in clip.names):
             raise ValueError("is a part of a video, and the features are of all of it")
         return found[0]
 

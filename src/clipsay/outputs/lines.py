@@ -7,7 +7,7 @@ from clipsay.captioning.results import Caption, Failure
 from clipsay.outputs.subtitles import clock
 from clipsay.progress import notice
 
-_ONLY_IF_SET = ("id", "warning")
+_ONLY_IF_SET = ("id", "warning", "phrases", "video_boundaries", "boundary_frames")
 
 
 def json_line(result: Caption | Failure) -> str:
