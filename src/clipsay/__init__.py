@@ -7,7 +7,7 @@ from clipsay.errors import ClipsayError
 
 if TYPE_CHECKING:
     from clipsay.captioning.model import Model, load_model
-    from clipsay.captioning.results import Caption, Failure, Word
+    from clipsay.captioning.results import Caption, Failure, Hit, Word
     from clipsay.metrics.evaluation import evaluate
     from clipsay.metrics.results import Evaluation
     from clipsay.outputs.saving import write_captions
@@ -19,6 +19,7 @@ __all__ = [
     "ClipsayError",
     "Evaluation",
     "Failure",
+    "Hit",
     "Model",
     "Word",
     "evaluate",
@@ -31,6 +32,7 @@ __all__ = [
 _HOMES: dict[str, str] = {
     "Caption": "clipsay.captioning.results",
     "Failure": "clipsay.captioning.results",
+    "Hit": "clipsay.captioning.results",
     "Word": "clipsay.captioning.results",
     "Model": "clipsay.captioning.model",
     "load_model": "clipsay.captioning.model",

@@ -13,7 +13,7 @@ import clipsay
 from clipsay.captioning.cache import CaptionCache
 from clipsay.captioning.inputs import Paths, StrPath, expand, file_clip
 from clipsay.captioning.merging import merged
-from clipsay.captioning.results import Caption, Failure, Results
+from clipsay.captioning.results import Caption, Failure, Hit, Results
 from clipsay.captioning.writer import BeamWriter
 from clipsay.datasets import Clip
 from clipsay.errors import ModelError, VideoError
@@ -93,6 +93,14 @@ class Model:
             for item in inputs:
                 yield iter([item]) if isinstance(item, Failure) else next(each)
 
+    def search(
+        self, text: str, paths: Paths, *, top: int = 10, videos: Path | None = None
+    ) -> list[Hit | Failure]:
+        """The shots that best match `text`, best first, and then the inputs that failed."""
+        from clipsay.search.ranking import search
+
+        return search(self, text, expand(paths, videos), top)
+
     def reloader(self) -> Callable[[], "Model"]:
         """Can be sent to another machine, to load the same model there."""
         path = None if self.folder.path == BUNDLED else self.folder.path.absolute()
@@ -120,7 +128,7 @@ class Model:
 
     def _result(self, clip: Clip, part: Features | VideoError, brief: bool) -> Caption | Failure:
         if isinstance(part, VideoError):
-            return Failure(_name(clip), str(part), clip.id or None)
+            return Failure.of(clip, part)
         return self.describe(clip, part, brief)
 
 

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clipsay.datasets import Clip
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,24 @@ class Failure:
     video: str | None
     error: str  # One line that names the input and the cause.
     id: str | None = None
+
+    @classmethod
+    def of(cls, clip: "Clip", error: Exception) -> "Failure":
+        return cls(None if clip.video is None else str(clip.video), str(error), clip.id or None)
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A shot that a search found."""
+
+    video: str
+    start: float
+    end: float
+    caption: str
+    score: float  # Standard deviations above how well ordinary sentences match the same frames.
+    time: float  # Of the frame that matches best.
+    id: str | None = None  # Of a dataset's row.
+    warning: str | None = None  # What was wrong with a file that could be read only in part.
 
 
 Results = Iterator[Caption | Failure]

@@ -11,12 +11,14 @@ from clipsay.cli.evaluate import evaluate
 from clipsay.cli.experiment import experiment
 from clipsay.cli.extract import extract
 from clipsay.cli.ray_option import RayCommand
+from clipsay.cli.search import search
 from clipsay.cli.train import train
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.progress import notice
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(cls=RayCommand)(caption)
+app.command()(search)
 app.command()(evaluate)
 app.command()(train)
 app.command(cls=RayCommand)(extract)

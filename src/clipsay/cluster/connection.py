@@ -8,10 +8,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from clipsay.errors import ClipsayError, UsageError
+from clipsay.progress import notice
 
 _NO_STATISTICS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -40,10 +43,31 @@ def connected(address: str) -> Iterator[None]:
             yield
             return
         try:
-            _start() if address == "local" else _join(address)
-            yield
+            # Ray prints a cluster's troubles to standard output, where the results are.
+            with patch.object(ray._private.worker, "print_to_stdstream", _pass_on):
+                with _muted():
+                    _start() if address == "local" else _join(address)
+                yield
         finally:
             ray.shutdown()
+
+
+def _pass_on(message: dict[str, Any], ignore_prefix: bool) -> None:
+    for text in message["lines"]:
+        notice(f"clipsay: Ray: {_first_line(text)}")
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """Ray's native code announces its log level on standard error."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 def _start() -> None:
@@ -57,14 +81,17 @@ def _start() -> None:
         patch.object(node.Node, "start_api_server"),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # If Ray was imported earlier.
     ):
-        ray.init(
-            "local",
-            include_dashboard=False,
-            resources={"TPU": 0},
-            object_store_memory=256 * 2**20,  # It holds paths and results, never frames.
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-        )
+        try:
+            ray.init(
+                "local",
+                include_dashboard=False,
+                resources={"TPU": 0},
+                object_store_memory=256 * 2**20,  # It holds paths and results, never frames.
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+            )
+        except Exception as error:  # Ray raises the base class when its node is slow to start.
+            raise ClipsayError(f"cannot start Ray: {_first_line(error)}") from error
 
 
 def _join(address: str) -> None:
@@ -78,5 +105,8 @@ def _join(address: str) -> None:
             socket.create_connection((place.hostname, place.port), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise ClipsayError(f"{address}: cannot join a Ray cluster: {cause}") from error
+        raise ClipsayError(f"{address}: cannot join a Ray cluster: {_first_line(error)}") from error
+
+
+def _first_line(message: object) -> str:
+    return str(message).strip().partition("\n")[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clipsay.cluster.mapping import Worker, mapped
 from clipsay.datasets import Clip
 from clipsay.errors import VideoError
-from clipsay.features.cache import FeatureCache, fingerprint
+from clipsay.features.cache import FeatureCache, fingerprint, video_of
 from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline
 from clipsay.features.recipe import Recipe
@@ -35,9 +35,8 @@ def extract_on(
         if isinstance(result, VideoError):
             errors.append(result)
             continue
-        assert clip.video is not None
         cache.digests.put(result.fingerprint, result.digest)
-        cache.put(cache.key(clip.video, clip.start, clip.end), result.features)
+        cache.put(cache.key_of(clip), result.features)
         if result.features.warning:
             notice(f"clipsay: {clip.video}: {result.features.warning}")
     return errors
@@ -45,8 +44,7 @@ def extract_on(
 
 def _is_cached(clip: Clip, cache: FeatureCache) -> bool:
     with suppress(VideoError):
-        if clip.video and fingerprint(clip.video) in cache.digests:
-            return cache.key(clip.video, clip.start, clip.end) in cache
+        return fingerprint(video_of(clip)) in cache.digests and cache.key_of(clip) in cache
     return False
 
 
@@ -58,7 +56,7 @@ def _worker(recipe: Recipe, engine: Engine) -> Worker[_Extracted | VideoError]:
             if isinstance(result, VideoError):
                 yield result
             else:
-                assert clip.video is not None
-                yield _Extracted(fingerprint(clip.video), cache.digest(clip.video).encode(), result)
+                video = video_of(clip)
+                yield _Extracted(fingerprint(video), cache.digest(video).encode(), result)
 
     return work

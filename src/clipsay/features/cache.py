@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load, save
 
+from clipsay.datasets import Clip
 from clipsay.errors import VideoError
 from clipsay.features.backbones import vision_identity
 from clipsay.features.extractor import Features
@@ -37,6 +38,9 @@ class FeatureCache:
 
     def key(self, video: Path, start: float | None = None, end: float | None = None) -> str:
         return cache_key(self._maker, self.digest(video), repr((start, end)))
+
+    def key_of(self, clip: Clip) -> str:
+        return self.key(video_of(clip), clip.start, clip.end)
 
     def __contains__(self, key: str) -> bool:
         return key in self._features
@@ -72,6 +76,12 @@ class FeatureCache:
             with _reading(video):
                 self.digests.put(seen, digest := file_digest(video).encode())
         return digest.decode()
+
+
+def video_of(clip: Clip) -> Path:
+    if clip.video is None:
+        raise VideoError(f"{clip.id}: names no video file; give --videos DIR")
+    return clip.video
 
 
 def fingerprint(video: Path) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from clipsay.datasets import Clip
 from clipsay.errors import VideoError
 from clipsay.features.ahead import ahead
-from clipsay.features.cache import FeatureCache, shot_key
+from clipsay.features.cache import FeatureCache, shot_key, video_of
 from clipsay.features.extractor import Extractor, Features
 from clipsay.features.recipe import Recipe
 from clipsay.graphs import Engine
@@ -79,10 +79,8 @@ class Pipeline:
             yield None
 
     def _read(self, clip: Clip, shots: bool | None, coming: Sequence[str]) -> Iterator[_Part]:
-        if (video := clip.video) is None:
-            raise VideoError(f"{clip.id}: names no video file; give --videos DIR")
-        cache, span = self.cache, (clip.start, clip.end)
-        key = cache.key(video, *span) if cache else ""
+        cache, video, span = self.cache, video_of(clip), (clip.start, clip.end)
+        key = cache.key_of(clip) if cache else ""
 
         def is_known(key: str) -> bool:
             return cache is not None and (key in coming or key in cache)

@@ -12,7 +12,7 @@ from clipsay.captioning.results import Failure
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
 from clipsay.outputs.files import ResultFile, reporting
-from clipsay.outputs.journal import Journal
+from clipsay.outputs.journal import Journal, Receipt
 from clipsay.storage import cache_key
 
 _JOURNAL = ".clipsay-journal"
@@ -23,8 +23,8 @@ class Task:
     """An input, as a later run will recognise it."""
 
     item: Clip | Failure
-    source: str  # Stays the same when the video changes.
-    stamp: str | None  # Does not. None if the video is not there.
+    source: str  # Of its name and place.
+    stamp: str | None  # Of its size, modification time and span. None if it is not there.
 
 
 def tasks_of(inputs: Iterable[Clip | Failure]) -> list[Task]:
@@ -40,7 +40,7 @@ def _stamp(item: Clip | Failure) -> str | None:
     if isinstance(item, Failure) or item.video is None or not os.path.exists(item.video):  # noqa: PTH110
         return None
     status = item.video.stat()
-    return cache_key(repr((item.video, item.start, item.end, status.st_size, status.st_mtime_ns)))
+    return cache_key(repr((item.start, item.end, status.st_size, status.st_mtime_ns)))
 
 
 class Destination(Protocol):
@@ -76,7 +76,8 @@ class LineFile:
 
     def __init__(self, path: Path, style: str, tasks: Sequence[Task]) -> None:
         with reporting(path):
-            self._file = ResultFile(path, Journal(path.with_name(f".{path.name}{_JOURNAL}")))
+            self._journal = Journal(path.with_name(f".{path.name}{_JOURNAL}"))
+        self._file = ResultFile(path, self._journal)
         self._style = style
         self._sources = dict.fromkeys(task.source for task in tasks)
         others = [
@@ -90,7 +91,8 @@ class LineFile:
         self._is_current = all(e.receipt.style == style for e in self._file.entries.values())
 
     def has(self, task: Task) -> bool:
-        return _has(self._file, task, self._style)
+        entry = self._file.entries.get(task.source)
+        return entry is not None and _is_finished(entry.receipt, self._style, self._stamp(task))
 
     def write(self, task: Task, pieces: Iterable[str]) -> None:
         for number, piece in enumerate(pieces):
@@ -100,23 +102,37 @@ class LineFile:
             self._file.append(piece, task.source, self._style, continues=number > 0)
 
     def finish(self, task: Task) -> None:
-        self._file.finish(task.source, task.stamp or "")
+        self._file.finish(task.source, self._stamp(task) or "")
 
     def close(self) -> None:
         if self._is_current:
-            self._file.keep([source for source in self._order if source in self._file.entries])
+            file = ResultFile(self._file.path, self._journal)  # Ctrl-C may have come mid-write.
+            file.keep([source for source in self._order if source in file.entries])
+
+    @staticmethod
+    def _stamp(task: Task) -> str | None:
+        """Lines also hold the video's path, as it was typed."""
+        return task.stamp and cache_key(task.stamp, str(task.item.video))
 
 
 class SubtitleFiles:
     """A file for each video, with one journal for each folder."""
 
-    def __init__(self, paths: dict[str, Path], style: str) -> None:
-        """`paths` is by source."""
-        self._paths, self._style = paths, style
+    def __init__(self, paths: dict[str, Path], style: str, chosen: bool) -> None:
+        """`paths` is by source. One that the user has `chosen` may pass to another video."""
+        self._paths, self._style, self._chosen = paths, style, chosen
         self._journal = lru_cache(16)(Journal)
 
     def has(self, task: Task) -> bool:
-        return task.source in self._paths and _has(self._open(task), task, self._style)
+        if task.source not in self._paths or not (file := self._open(task)).entries:
+            return False
+        [(receipt, _)] = file.entries.values()
+        # A video that was moved with its archive keeps its stamp.
+        if receipt.source == task.source or (task.stamp and receipt.stamp == task.stamp):
+            return _is_finished(receipt, self._style, task.stamp)
+        if receipt.stamp and not self._chosen:
+            raise UsageError(f"{file.path}: left alone: it holds another video's subtitles")
+        return False
 
     def write(self, task: Task, pieces: Iterable[str]) -> None:
         for number, piece in enumerate(pieces):
@@ -137,9 +153,6 @@ class SubtitleFiles:
             return ResultFile(path, self._journal(path.with_name(_JOURNAL)))
 
 
-def _has(file: ResultFile, task: Task, style: str) -> bool:
+def _is_finished(receipt: Receipt, style: str, stamp: str | None) -> bool:
     """A video that has since gone, perhaps with its drive, keeps its results."""
-    if task.source not in file.entries:
-        return False
-    receipt = file.entries[task.source].receipt
-    return receipt.style == style and bool(receipt.stamp) and task.stamp in (receipt.stamp, None)
+    return receipt.style == style and bool(receipt.stamp) and stamp in (receipt.stamp, None)

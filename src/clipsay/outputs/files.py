@@ -45,15 +45,19 @@ class ResultFile:
     def append(self, text: str, source: str, style: str, continues: bool) -> None:
         size, after, data = self._text.size, self._text.add(b""), text.encode()
         start = self.entries[source].receipt.start if continues else size
+        receipt = Receipt(self._text.add(data), after, start, source, style, None)
         with reporting(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab") as file:
-                self._check_unchanged()
-                receipt = Receipt(self._text.add(data), after, start, source, style, None)
-                self._journal.add([receipt])
-                if self._size_on_disk > size:
-                    file.truncate(size)
-                file.write(data)
+            self.path.touch()
+            self._check_unchanged()
+            self._journal.add([receipt])
+            try:
+                with self.path.open("r+b") as file:
+                    file.truncate(file.seek(size))
+                    file.write(data)
+            except OSError:  # A full disk must not leave half a result.
+                os.truncate(self.path, size)
+                raise
         self.entries[source] = Entry(receipt, self._text.size)
         self._size_on_disk = self._text.size
 
@@ -68,26 +72,25 @@ class ResultFile:
         self.entries, self._text = {}, _Text(self.path.name)
 
     def keep(self, sources: Sequence[str]) -> None:
-        """Leaves only these inputs' latest results, in this order. The journal must be its own."""
+        """Leaves only these inputs' latest results, in this order, as the last act on the file.
+
+        The journal must be the file's own.
+        """
         kept = [self.entries[source] for source in sources]
         starts, ends = [entry.receipt.start for entry in kept], [entry.end for entry in kept]
         if [*starts, self._size_on_disk] == [0, *ends]:
             return
-        text, entries = _Text(self.path.name), []
+        text, receipts = _Text(self.path.name), list[Receipt]()
         with atomic(self.path.resolve()) as draft:
             with self.path.open("rb") as old, draft.open("wb") as new:
                 for receipt, end in kept:
                     old.seek(receipt.start)
                     new.write(data := old.read(end - receipt.start))
-                    start, after = text.size, text.add(b"")
-                    moved = receipt._replace(digest=text.add(data), after=after, start=start)
-                    entries.append(Entry(moved, text.size))
+                    receipts += _moved(receipt, data, text)
             draft.chmod(self.path.stat().st_mode)
             self._check_unchanged()
-            self._journal.add(receipts := [entry.receipt for entry in entries])
+            self._journal.add(receipts)
         self._journal.keep_only(receipts)
-        self.entries = dict(zip(sources, entries, strict=True))
-        self._text, self._size_on_disk = text, text.size
 
     def _read(self) -> bool:
         """Whether all of the file is ours."""
@@ -99,7 +102,7 @@ class ResultFile:
         with self.path.open("rb") as lines:
             for line in lines:
                 if not line.endswith(b"\n"):
-                    # Half a line is ours only where we had announced more, as a full disk leaves.
+                    # Half a line is ours only where we had announced more, as a power cut leaves.
                     announced = any(receipt.after == known for receipt in receipts.values())
                     return bool(self.entries) and digest == known and announced
                 if receipt := receipts.get(digest := self._text.add(line)):
@@ -109,6 +112,15 @@ class ResultFile:
     def _check_unchanged(self) -> None:
         if self.path.stat().st_size != self._size_on_disk:
             raise ClipsayError(f"{self.path}: something else is writing to it")
+
+
+def _moved(receipt: Receipt, data: bytes, text: _Text) -> Iterator[Receipt]:
+    """Adds an entry's `data` to another `text`, and gives a receipt for each line."""
+    start = text.size
+    for line in data.splitlines(keepends=True):
+        after, digest = text.add(b""), text.add(line)
+        stamp = receipt.stamp if text.size == start + len(data) else None
+        yield receipt._replace(digest=digest, after=after, start=start, stamp=stamp)
 
 
 @contextmanager

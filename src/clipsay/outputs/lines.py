@@ -3,14 +3,14 @@
 import json
 from dataclasses import asdict
 
-from clipsay.captioning.results import Caption, Failure
+from clipsay.captioning.results import Caption, Failure, Hit
 from clipsay.outputs.subtitles import clock
 from clipsay.progress import notice
 
 _ONLY_IF_SET = ("id", "warning", "phrases", "video_boundaries", "boundary_frames")
 
 
-def json_line(result: Caption | Failure) -> str:
+def json_line(result: Caption | Hit | Failure) -> str:
     record = {k: v for k, v in asdict(result).items() if v is not None or k not in _ONLY_IF_SET}
     record.pop("is_shot", None)
     return json.dumps(record)
@@ -24,11 +24,16 @@ def text_line(caption: Caption, named: bool) -> str:
     return f"{name}: {text}" if named else text
 
 
+def hit_line(hit: Hit) -> str:
+    name, text = printable(hit.id or hit.video), printable(hit.caption)
+    return f"{hit.score:5.1f}  {name}: [{span(hit.start, hit.end)}] {text}"
+
+
 def span(start: float, end: float) -> str:
     return f"{clock(start)} --> {clock(end)}"
 
 
-def report(result: Caption | Failure) -> None:
+def report(result: Caption | Hit | Failure) -> None:
     """Says on standard error what went wrong, if anything did."""
     if isinstance(result, Failure):
         notice(printable(f"clipsay: {result.error}"))

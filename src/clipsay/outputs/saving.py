@@ -46,7 +46,8 @@ def write_captions(
     paths = as_paths(paths)
     if output is not None and os.fspath(output) in ("-", "/dev/stdout"):
         output = None
-    tasks = tasks_of(expand(paths, videos, start, end))
+    if not (tasks := tasks_of(expand(paths, videos, start, end))):
+        return []
     named = len(tasks) > 1 or any(path.is_dir() for path in paths)
     format = format or _format_of(output, paths)
     if format not in get_args(Format):
@@ -112,15 +113,14 @@ def _destination(
     if is_file and len(tasks) > 1:
         raise UsageError(f"{target}: subtitles for several videos need a folder")
     if is_file or not (named or _is_folder(output)):
-        (single := SubtitleFiles({tasks[0].source: target}, style)).has(tasks[0])
+        (single := SubtitleFiles({tasks[0].source: target}, style, chosen=True)).has(tasks[0])
         return single
     clips = {task.source: task.item for task in tasks if isinstance(task.item, Clip)}
     if any(clip.id for clip in clips.values()):
         raise UsageError("a dataset's rows have no subtitle files; use --format jsonl")
     names = mirrored([clip.video for clip in clips.values() if clip.video], paths, f".{format}")
-    return SubtitleFiles(
-        {key: target / name for key, name in zip(clips, names, strict=True)}, style
-    )
+    files = {source: target / name for source, name in zip(clips, names, strict=True)}
+    return SubtitleFiles(files, style, chosen=False)
 
 
 def _refuse_input(output: Path, inputs: Iterable[StrPath]) -> None:

@@ -1,0 +1,196 @@
+"""Long videos, archives and search, through the `clipsay` command.
+
+    python benchmarks/archive.py DATA [--only PARTS] [--model DIR] [--toy DIR] [--keep FOLDER]
+
+DATA holds msrvtt/, msvd/ and originals/. PARTS is some of speed, length, clips, repeat, accuracy
+and accuracy-by-shots. --toy is a model with a tiny backbone, for `length`; without it, the tests'
+one is trained. --keep saves the test videos for the next run.
+"""
+
+import argparse
+import functools
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import psutil
+from machine import cpu_name
+from shots import SHOT, Run, encode, long_clips, repeat
+
+import clipsay
+from clipsay.captioning.inputs import file_clip
+from clipsay.datasets import read_dataset
+from clipsay.search import space
+from clipsay.search.index import Index
+from clipsay.storage import Shelf, cache_dir
+from clipsay.video import duration
+
+
+def run(*arguments, model=None):
+    """Memory is the peak of the sum over the command and its decoder."""
+    command = [sys.executable, "-m", "clipsay", *arguments, *(["--model", model] if model else [])]
+    began, cpu, peak = time.perf_counter(), children_cpu(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen(list(map(str, command)), stdout=output)
+        family, listed = [process], 0
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                if time.perf_counter() - listed > 0.5:
+                    family, listed = [process, *process.children()], time.perf_counter()
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.02)
+        assert process.returncode == 0
+        output.seek(0)
+        return Run(output.read(), time.perf_counter() - began, children_cpu() - cpu, peak / 2**20)
+
+
+def children_cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+@contextmanager
+def cold_cache():
+    """Has the converted graphs and ordinary sentences, but nothing of any video."""
+    (graphs := cache_dir() / "graphs").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "graphs").symlink_to(graphs)
+        Path(folder, "texts.sqlite").symlink_to(graphs.with_name("texts.sqlite"))
+        with patch.dict(os.environ, CLIPSAY_CACHE=folder):
+            yield Path(folder)
+
+
+def originals(options):
+    return sorted((options.data / "originals").iterdir())
+
+
+def measure_speed(options):
+    once = encode(options.keep / "720p.mp4", originals(options), SHOT, (1280, 720))
+    video = repeat(once, options.keep / "720p-thrice.mp4", 3)
+    run("caption", originals(options)[0], "--no-cache", model=options.model)  # Converts.
+    with cold_cache():
+        timed = run("caption", video, "--format", "srt", model=options.model)
+    seconds, cues = duration(video), timed.output.count(" --> ")
+    print(f"{seconds:.0f} s of 720p to {cues} cues: {timed}; {seconds / timed.wall:.1f}x real time")
+
+
+def toy_model(folder):
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    import tiny
+
+    folder.mkdir(exist_ok=True)
+    settings, dataset = tiny.settings(tiny.siglip(folder)), tiny.dataset(folder)
+    run("train", dataset, "--val", dataset, *settings, "--output", folder / "model")
+    return folder / "model"
+
+
+def measure_length(options):
+    model = options.toy or toy_model(options.keep / "toy")
+    clips = long_clips(options.data, "msvd")[:10]
+    minute = encode(options.keep / "small-minute.mp4", clips, SHOT, (128, 72))
+    run("caption", minute, "--no-cache", model=model)
+    for minutes in (6, 60):
+        video = repeat(minute, options.keep / "small-long.mp4", minutes)
+        with cold_cache() as folder:
+            timed = run("caption", video, "--output", folder / "a.srt", model=model)
+        print(f"{minutes:2} minutes at 72p with a tiny backbone: {timed}")
+
+
+def measure_clips(options):
+    """What a cluster's worker pays for a clip: one thread, start-up left out."""
+    first, *others = originals(options)
+    with patch.dict(os.environ, OMP_NUM_THREADS="1"):
+        one = run("caption", first, "--no-cache", model=options.model)
+        more = run("caption", first, *others * 2, "--no-cache", model=options.model)
+    each = (more.cpu - one.cpu) / (2 * len(others))
+    seconds = np.mean([duration(clip) for clip in others])
+    print(f"One clip on one thread: {one}; each further clip of {seconds:.0f} s: {each:.2f} core-s")
+    print(f"A million such clips: {each * 1e6 / 3600:.0f} core-hours")
+
+
+def fill_index(model, folder, files, shots):
+    """Stand-in videos, with random vectors in the index as if they had been captioned."""
+    vectors = space.Space(model.folder, model.engine)
+    index, shelf, cache = Index(model, vectors), Shelf("search"), model.pipeline.cache
+    size = shots * model.folder.config.recipe.frames * len(vectors.text("a"))
+    spans = [(SHOT * number, SHOT * (number + 1)) for number in range(shots)]
+    outline = {"parts": spans, "shots": [(*span, "A man is talking.", None) for span in spans]}
+    random = np.random.default_rng(0)
+    for number in range(files):
+        (video := folder / str(number % 100) / f"{number}.mp4").parent.mkdir(exist_ok=True)
+        video.write_text(f"{folder} {number}")
+        key = cache.key_of(clip := file_clip(video))
+        cache.put_shot_keys(key, [key] * shots)
+        noise = random.random(size, np.float32).astype(np.float16).tobytes()
+        shelf.put(index._key(clip, key, True), json.dumps(outline).encode() + b"\0" + noise)
+
+
+def measure_repeat(options):
+    for files in (100, 10_000):
+        with cold_cache() as cache:
+            (folder := cache / "videos").mkdir()
+            fill_index(clipsay.load_model(options.model), folder, files, 10_000 // files)
+            for kind in ("a new text", "the same text"):
+                timed = run("search", "a dog on a beach", folder, model=options.model)
+                assert len(timed.output.splitlines()) == 10
+                print(f"10,000 shots in {files:6,} files, {kind:13}: {timed}")
+
+
+def first_hits(options, paths):
+    model, clips = clipsay.load_model(options.model), read_dataset(test_set(options))
+    with patch.object(space, "Graph", functools.cache(space.Graph)):  # Loads each text side once.
+        right = [
+            [model.search(text, paths, top=1)[0].video == str(clip.video) for text in texts]
+            for clip in clips
+            for texts in [clip.captions[: options.references]]
+        ]
+    first, overall = 100 * np.mean(right, axis=0)[0], 100 * np.mean(right)
+    return f"{first:.0f}% by the first reference, {overall:.1f}% over {options.references} each"
+
+
+def test_set(options):
+    return options.data / "msrvtt" / "test.jsonl"
+
+
+def measure_accuracy(options):
+    print("Right clip first, whole clips:", first_hits(options, test_set(options)))
+
+
+def measure_accuracy_by_shots(options):
+    videos = [clip.video for clip in read_dataset(test_set(options))]
+    with cold_cache():
+        print("Right clip first, by shots:", first_hits(options, videos))
+
+
+def main():
+    parts = {
+        "speed": measure_speed,
+        "length": measure_length,
+        "clips": measure_clips,
+        "repeat": measure_repeat,
+        "accuracy": measure_accuracy,
+        "accuracy-by-shots": measure_accuracy_by_shots,
+    }
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", default=",".join(parts))
+    parser.add_argument("--references", type=int, default=5, help="queries for each test clip")
+    for name in ("--model", "--toy", "--keep"):
+        parser.add_argument(name, type=Path)
+    options = parser.parse_args()
+    print(cpu_name())
+    with tempfile.TemporaryDirectory() as scratch:
+        options.keep = (options.keep or Path(scratch)).resolve()
+        options.keep.mkdir(parents=True, exist_ok=True)
+        for part in options.only.split(","):
+            parts[part](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""The tiny backbone's text side is random, so only the bundled model is asked for meaning."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from footage import BANANA, CAR, FROG, WHALE, film, show
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from synthetic import dog, joined, scene, write
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+
+import clipsay
+from clipsay.features.backbones import TextTower
+from clipsay.features.extractor import Extractor
+from clipsay.search.space import _BACKGROUND
+from clipsay.search.tokenising import token_ids
+
+BACKGROUND = _BACKGROUND.read_text().splitlines()
+
+
+@pytest.fixture(scope="module")
+def model(toy_model):
+    return clipsay.load_model(toy_model)
+
+
+def test_the_bundled_model_finds_the_dogs_shot_among_three_files(command, tmp_path):
+    shots = joined([scene(1), dog(), film(WHALE)], every=1)
+    write(tmp_path / "b.mp4", shots, seconds=3, size=(320, 180))
+    show(tmp_path / "a.mp4", CAR)
+    show(tmp_path / "c.mp4", FROG)
+    done = command("search", "A dog.", tmp_path, "--top", 2, "--format", "jsonl")
+    best, next_best = map(json.loads, done.stdout.splitlines())
+    assert (best["video"], best["start"], best["end"]) == (str(tmp_path / "b.mp4"), 1, 2)
+    assert best["score"] > 2 > next_best["score"]
+
+
+def test_a_score_is_the_match_in_deviations_above_ordinary_sentences(
+    model, tiny_backbone, tmp_path
+):
+    caption = model.caption(video := show(tmp_path / "a.mp4", FROG))
+    features = model.pipeline.features(clipsay.captioning.inputs.file_clip(video))
+    texts = TextTower(str(tiny_backbone), model.engine)
+    asked, *ordinary = (
+        texts([t])[0] @ features.streams["motion"][0] for t in ["frog", *BACKGROUND]
+    )
+    [hit] = model.search("Frog", video)
+    assert hit.score == pytest.approx((asked - np.mean(ordinary)) / np.std(ordinary), abs=0.05)
+    assert (hit.start, hit.end, hit.caption) == (caption.start, caption.end, FROG)
+
+
+def test_hits_are_captions_shots_best_first_whatever_else_is_searched(model, tmp_path):
+    video = show(tmp_path / "a.mp4", CAR, FROG, FROG, each=7, fps=2)
+    show(tmp_path / "b.mp4", WHALE, BANANA)
+    hits = model.search("a frog", [tmp_path, video])
+    shots = model.caption_all(tmp_path, shots=True)
+    assert sorted((h.video, h.start, h.end, h.caption) for h in hits) == [
+        (shot.video, shot.start, shot.end, shot.caption) for shot in shots
+    ]
+    assert len(hits) == 4
+    assert hits == sorted(hits, key=lambda hit: -hit.score)
+    assert all(hit.start < hit.time < hit.end for hit in hits)
+    assert model.search("a frog", video) == [hit for hit in hits if hit.video == str(video)]
+    for top in (1, 2, 3):
+        assert model.search("a frog", tmp_path, top=top) == hits[:top]
+
+
+def test_what_was_captioned_costs_no_backbone_and_changes_are_seen(model, tmp_path, monkeypatch):
+    video = show(tmp_path / "a.mp4", WHALE, CAR, each=1.3)
+    for shots, count in [(False, 1), (True, 2)]:
+        list(model.caption_all(video, shots=shots))
+        with monkeypatch.context() as patch:
+            patch.setattr(Extractor, "__call__", None)
+            assert len(model.search("a whale", tmp_path)) == count
+    show(video, BANANA)
+    assert [hit.caption for hit in model.search("a whale", tmp_path)] == [BANANA]
+
+
+def test_the_command_lists_hits_and_names_bad_files(command, toy_model, tmp_path):
+    show(tmp_path / "a.mp4", CAR)
+    (tmp_path / "b.mp4").touch()
+    done = command("search", "a car", tmp_path, "--model", toy_model, status=1)
+    assert done.stdout.endswith(f"  {tmp_path / 'a.mp4'}: [00:00:00.000 --> 00:00:02.000] {CAR}\n")
+    assert done.stderr.endswith(f"clipsay: {tmp_path / 'b.mp4'}: the file is empty\n")
+
+
+@pytest.mark.parametrize("text", ["", " ?! ", "dog " * 1000, "caf\udce9"], ids=range(4))
+def test_a_text_that_cannot_be_read_is_refused(model, toy_dataset, text):
+    with pytest.raises(clipsay.ClipsayError, match="the text to search for"):
+        model.search(text, toy_dataset)
+
+
+def test_a_model_with_no_text_side_says_so(toy_model, tiny_backbone, toy_dataset, tmp_path):
+    backbone = shutil.copytree(tiny_backbone, tmp_path / "backbone")
+    (backbone / "config.json").write_text('{"model_type": "resnet"}')
+    config = shutil.copytree(toy_model, tmp_path / "model") / "config.json"
+    config.write_text(config.read_text().replace(str(tiny_backbone), str(backbone)))
+    with pytest.raises(clipsay.ClipsayError, match="none of its backbones has a text side"):
+        clipsay.load_model(config.parent).search("a dog", toy_dataset)
+
+
+@pytest.mark.parametrize("like", ["SigLIP2", "CLIP"])
+def test_a_narrowed_tokeniser_gives_the_whole_ones_tokens(tmp_path, like):
+    whole = Tokenizer(models.BPE(unk_token="<unk>"))
+    marks = {"end_of_word_suffix": "</w>"} if like == "CLIP" else {}
+    if like == "CLIP":
+        whole.pre_tokenizer = pre_tokenizers.ByteLevel()
+    else:
+        whole.normalizer = normalizers.Replace(" ", "▁")
+    whole.train_from_iterator(BACKGROUND, trainers.BpeTrainer(special_tokens=["<unk>"], **marks))
+    whole.save(str(path := tmp_path / "tokenizer.json"))
+
+    @settings(derandomize=True, deadline=None, database=None)
+    @given(st.lists(st.sampled_from(" ".join(BACKGROUND).split()) | st.text(max_size=4)))
+    def agrees(words):
+        assert token_ids(path, text := " ".join(words)) == whole.encode(text).ids
+
+    agrees()
