@@ -17,6 +17,10 @@ class DatasetError(ClipsayError):
     """An annotation or prediction file cannot be read, or does not fit the job."""
 
 
+class CaptionError(ClipsayError):
+    """A caption cannot be checked."""
+
+
 class ModelError(ClipsayError):
     """A model cannot be loaded, downloaded, converted or run."""
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import clipsay
 from clipsay.captioning.cache import CaptionCache
+from clipsay.captioning.checking import check_clips
+from clipsay.captioning.grounded import GroundedWriter
 from clipsay.captioning.inputs import Paths, StrPath, expand, file_clip
 from clipsay.captioning.merging import merged
 from clipsay.captioning.results import Caption, Failure, Hit, Results
@@ -21,6 +23,7 @@ from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline, Watch
 from clipsay.features.precomputed import require_streams
 from clipsay.graphs import Array, Engine
+from clipsay.runtime.config import GroundedSettings
 from clipsay.runtime.folder import BUNDLED, ModelFolder
 from clipsay.storage import cache_key
 from clipsay.video import sample_arrays
@@ -93,6 +96,27 @@ class Model:
             for item in inputs:
                 yield iter([item]) if isinstance(item, Failure) else next(each)
 
+    def check(
+        self,
+        video: Video,
+        caption: str,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        fps: float = 30,
+    ) -> Caption:
+        """Anyone's `caption`, with the support that a file or RGB frames give to each word."""
+        judge = self._judge
+        if isinstance(video, str | os.PathLike):
+            with closing(self.pipeline.parts([file_clip(video, start, end)], None)) as each:
+                return replace(judge.check(next(each), caption), video=os.fspath(video))
+        footage = sample_arrays(video, self.folder.config.recipe.samplings, fps)
+        return judge.check([self.pipeline.extractor(footage)], caption)
+
+    def check_all(self, clips: Sequence[Clip]) -> Results:
+        """Each caption of each of a dataset's clips, in order."""
+        return check_clips(clips, self.pipeline, self._judge)
+
     def search(
         self, text: str, paths: Paths, *, top: int = 10, videos: Path | None = None
     ) -> list[Hit | Failure]:
@@ -116,8 +140,17 @@ class Model:
         return replace(caption, video=_name(clip), id=clip.id or None)
 
     @cached_property
-    def _writer(self) -> BeamWriter:
+    def _writer(self) -> BeamWriter | GroundedWriter:
+        if isinstance(self.folder.config.network, GroundedSettings):
+            return GroundedWriter(self.folder, self.engine)
         return BeamWriter(self.folder, self.engine, self._beam)
+
+    @property
+    def _judge(self) -> GroundedWriter:
+        if not isinstance(self._writer, GroundedWriter) or not self._writer.english:
+            cause = "cannot measure support; only the default preset, trained on English, can"
+            raise ModelError(f"{self.folder.path}: {cause}")
+        return self._writer
 
     def _caption_here(
         self, clips: Sequence[Clip], brief: bool, shots: bool | None, watch: Watch

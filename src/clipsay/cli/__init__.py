@@ -7,6 +7,7 @@ import typer
 
 import clipsay
 from clipsay.cli.caption import caption
+from clipsay.cli.check import check
 from clipsay.cli.evaluate import evaluate
 from clipsay.cli.experiment import experiment
 from clipsay.cli.extract import extract
@@ -18,6 +19,7 @@ from clipsay.progress import notice
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(cls=RayCommand)(caption)
+app.command()(check)
 app.command()(search)
 app.command()(evaluate)
 app.command()(train)

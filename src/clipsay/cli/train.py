@@ -12,6 +12,9 @@ def train(
     dataset: Annotated[Path, typer.Argument(help="Clips with captions.")],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder, and its model's.")],
     val: options.ValOption = None,
+    text: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="More captions, without video.")
+    ] = None,
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="default, thvc, thvc-quick or boundary.")
     ] = None,
@@ -35,7 +38,7 @@ def train(
     """Train a model. The same command again resumes it."""
     from clipsay.features.precomputed import feature_files
     from clipsay.runtime.folder import ModelFolder
-    from clipsay.training.parts import read_parts
+    from clipsay.training.parts import read_parts, read_text
     from clipsay.training.setup import open_store, run_config
 
     named = {"training.epochs": epochs, "training.seed": seed}
@@ -56,4 +59,5 @@ def train(
         device=device,
         start=parent,
         trackers=track or (),
+        text=[clip for path in text or () for clip in read_text(path)],
     )

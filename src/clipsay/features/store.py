@@ -31,13 +31,13 @@ class Store(Protocol):
 
 class FeatureStore:
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
-        self._recipe, self._engine = recipe, engine
+        self._recipe, self.engine = recipe, engine
         self._cache = FeatureCache(recipe, engine)
 
     def extract(self, clips: Sequence[Clip]) -> list[VideoError]:
         """Fills the cache with what it lacks, and gives the errors of the clips that failed."""
         errors = []
-        with closing(Pipeline(self._recipe, self._engine)) as pipeline:
+        with closing(Pipeline(self._recipe, self.engine)) as pipeline:
             for _, result in track(pipeline.run(clips), "Extracting", len(clips)):
                 if isinstance(result, VideoError):
                     errors.append(result)

@@ -6,6 +6,7 @@ from safetensors.torch import load_file, save
 
 from clipsay.models.boundary import BoundaryAware
 from clipsay.models.captioner import Captioner
+from clipsay.models.grounded import Grounded
 from clipsay.models.thvc import Thvc
 from clipsay.runtime.config import ModelConfig
 from clipsay.runtime.folder import CONFIG, WEIGHTS, ModelFolder
@@ -14,6 +15,7 @@ from clipsay.storage import atomic
 _ARCHITECTURES: dict[str, type[Captioner]] = {
     "thvc": Thvc,
     "boundary": BoundaryAware,
+    "grounded": Grounded,
 }
 
 

@@ -43,12 +43,22 @@ class BoundarySettings(Settings):
     attention: bool = True  # SA
     shared_attention: bool = True  # Off, the predictor has its own (SA*).
     prediction: Share = 0.5  # VP: the share of steps that predict video.
+    prediction_weight: NonNegativeFloat = 1
     hierarchy: bool = True  # HLM
     gate_balance: NonNegativeFloat = 5  # The weight of the loss that keeps binary gates in use.
 
 
+class GroundedSettings(Settings):
+    architecture: Literal["grounded"] = "grounded"
+    width: PositiveInt = 384
+    word_width: PositiveInt = 192
+    dropout: Share = 0.2
+    shortlist: Annotated[int, Field(ge=16)] = 384  # The words that a clip's caption may use.
+    candidates: PositiveInt = 64  # Sentences written for each caption that is given.
+
+
 NetworkSettings = Annotated[
-    ThvcSettings | BoundarySettings,
+    ThvcSettings | BoundarySettings | GroundedSettings,
     Field(discriminator="architecture"),
 ]
 

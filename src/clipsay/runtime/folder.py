@@ -10,7 +10,7 @@ from clipsay.errors import ModelError
 from clipsay.runtime.config import FORMAT, ModelConfig
 from clipsay.storage import cache_key, file_digest
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG, WEIGHTS, GROUNDER = "config.json", "model.safetensors", "grounder.safetensors"
 BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
@@ -28,7 +28,9 @@ class ModelFolder:
             if isinstance(version, int) and version > FORMAT:
                 raise ModelError(f"{path}: has format {version}, and needs a newer clipsay")
             config = ModelConfig.model_validate(stored)
-            return cls(path, config, cache_key(file_digest(path / WEIGHTS), text.hex()))
+            names = [WEIGHTS, GROUNDER] if config.network.architecture == "grounded" else [WEIGHTS]
+            digests = (file_digest(path / name) for name in names)
+            return cls(path, config, cache_key(*digests, text.hex()))
         except OSError as error:
             cause = f"{Path(error.filename).name}: {error.strerror}"
         except ValidationError as error:

@@ -63,6 +63,11 @@ def sentences(text: str) -> list[str]:
     return [text[tokens[0].start() : tokens[-1].end()] for tokens in _sentences(text)]
 
 
+def in_dictionary(word: str) -> bool:
+    """Whether a normalised word is a form of an English noun, verb or adjective."""
+    return bool(_tagger().lexicon.readings(word))
+
+
 def signature() -> str:
     """Pins the tagger's weights."""
     return f"tagger:{file_digest(WEIGHTS)[:8]}"
@@ -101,8 +106,8 @@ class _Tagger:
             self._weights = {name: file.get_tensor(name).astype("f") for name in file.offset_keys()}
         self._rows = {feature: row for row, feature in enumerate(tables["features"])}
         lemmas = {part: frozenset(words.split()) for part, words in tables["lemmas"].items()}
-        self._lexicon = Lexicon(lemmas, tables["irregular"])
-        self.lemma = lru_cache(8192)(self._lexicon.lemma)
+        self.lexicon = Lexicon(lemmas, tables["irregular"])
+        self.lemma = lru_cache(8192)(self.lexicon.lemma)
         self._embedding = lru_cache(8192)(self._embed)
 
     def tags(self, words: Sequence[str]) -> list[str]:
@@ -121,7 +126,7 @@ class _Tagger:
         return outputs
 
     def _embed(self, word: str) -> NDArray[np.float32]:
-        rows = [self._rows[name] for name in features(word, self._lexicon) if name in self._rows]
+        rows = [self._rows[name] for name in features(word, self.lexicon) if name in self._rows]
         total: NDArray[np.float32] = self._weights["embedding"][rows].sum(axis=0)
         return total
 

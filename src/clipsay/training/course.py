@@ -1,12 +1,12 @@
 """What an architecture is given to learn from, and what it makes of that for the loop."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from clipsay.datasets import Clip
 from clipsay.features.store import Store
 from clipsay.models.captioner import Captioner
-from clipsay.runtime.protocol import Arrays
+from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import RunConfig
 from clipsay.training.examples import Example
 
@@ -19,11 +19,13 @@ class Material:
     validation: Sequence[Clip]
     store: Store
     config: RunConfig
-    start: Captioner | None = None  # The model to fine-tune.
+    start: ModelFolder | None = None  # The model to fine-tune.
+    text: Sequence[Clip] = ()  # Captions without video.
 
 
 @dataclass(frozen=True)
 class Course:
     captioner: Captioner
     examples: Sequence[Example]
-    streams: Callable[[Clip], Arrays]  # What the captioner reads of a validation clip.
+    write: Callable[[Captioner], list[str]]  # A caption for each validation clip.
+    files: Mapping[str, bytes] = field(default_factory=dict)  # The rest of the model's folder.

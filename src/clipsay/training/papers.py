@@ -8,13 +8,14 @@ import torch
 
 from clipsay.errors import UsageError
 from clipsay.models.captioner import Captioner
-from clipsay.models.loading import build_captioner
+from clipsay.models.loading import build_captioner, load_captioner
 from clipsay.models.recurrent import Recurrent
 from clipsay.runtime.config import ModelConfig, ThvcSettings
 from clipsay.text.vocabulary import END, Vocabulary
 from clipsay.training.course import Course, Material
 from clipsay.training.examples import Example
 from clipsay.training.labels import Labels, clip_labels, label_names
+from clipsay.training.validation import write_captions
 from clipsay.training.words import caption_words
 
 # A stream's statistics come from a sample, so that their memory does not grow with the dataset.
@@ -42,7 +43,7 @@ def paper_course(material: Material) -> Course:
             labels=label_names(labels, widths),
             words=words,
         ),
-        material.start,
+        material.start and load_captioner(material.start),
     )
     encode = Vocabulary(captioner.config.words).encode
     examples = [
@@ -52,7 +53,8 @@ def paper_course(material: Material) -> Course:
     if material.start is None:
         _standardise(captioner, material)
         _expect_common_words(captioner, examples)
-    return Course(captioner, examples, store.__getitem__)
+    write = partial(write_captions, clips=material.validation, streams=store.__getitem__)
+    return Course(captioner, examples, write)
 
 
 def _captioner(config: ModelConfig, parent: Captioner | None) -> Recurrent:

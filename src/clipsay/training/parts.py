@@ -59,6 +59,11 @@ def read_test(path: Path, ids: Path | None = None, videos: Path | None = None) -
     return _in_role(clips, "test") or clips
 
 
+def read_text(path: Path) -> list[Clip]:
+    """Captions to learn from without video: a dataset's training split."""
+    return _in_role(read_dataset(path), "train")
+
+
 def set_aside(clips: Sequence[Clip], purpose: str) -> tuple[list[Clip], list[Clip]]:
     """The rest, and a tenth of the clips that have captions: the same tenth for every seed."""
     captioned = [clip for clip in clips if clip.captions]

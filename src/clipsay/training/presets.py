@@ -2,7 +2,7 @@
 
 from clipsay.errors import UsageError
 from clipsay.features.recipe import Backbone, Recipe, Stream
-from clipsay.runtime.config import BoundarySettings, Search, ThvcSettings
+from clipsay.runtime.config import BoundarySettings, GroundedSettings, Search, ThvcSettings
 from clipsay.training.config import RunConfig, Schedule
 
 _SIGLIP = Backbone(name="google/siglip2-base-patch16-224", size=160)
@@ -15,6 +15,18 @@ QUICK_STREAMS = Recipe(
         "motion": Stream(backbone=_XCLIP),
         "object": Stream(backbone=_SIGLIP, output="regions"),
     },
+)
+
+_DEFAULT = RunConfig(
+    recipe=Recipe(
+        frames=4,
+        streams={"appearance": Stream(backbone=_SIGLIP), "motion": Stream(backbone=_XCLIP)},
+    ),
+    network=GroundedSettings(),
+    search=Search(max_words=18),
+    training=Schedule(
+        patience=3, learning_rate=2e-3, weight_decay=0.05, averaging=0.995, captions_per_clip=8
+    ),
 )
 
 _THVC_QUICK = RunConfig(
@@ -48,7 +60,7 @@ _BOUNDARY = RunConfig(
 )
 
 PRESETS = {
-    "default": _THVC_QUICK,
+    "default": _DEFAULT,
     "thvc": _THVC,
     "thvc-quick": _THVC_QUICK,
     "boundary": _BOUNDARY,

@@ -1,6 +1,7 @@
 """A run's folder: what was asked, how far it got, and the best model so far."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,12 @@ class Run:
         for draft in self.folder.glob(f".*.{CHECKPOINT}"):  # Left by a kill, and large.
             draft.unlink()
         self._write(REQUEST, json.dumps(self._request, indent=1).encode())
+
+    def attach(self, files: Mapping[str, bytes]) -> None:
+        """The parts of the model that are finished before its first epoch."""
+        self.begin()
+        for name, content in files.items():
+            self._write(name, content)
 
     def save(self, tensors: Tensors, log: list[Record]) -> None:
         """The checkpoint carries the log, so that a kill between the two files loses nothing."""

@@ -8,7 +8,7 @@ from clipsay.features.precomputed import Precomputed, require_streams
 from clipsay.features.recipe import Recipe
 from clipsay.features.store import FeatureStore, Store
 from clipsay.graphs import Engine
-from clipsay.runtime.config import ModelConfig
+from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import RunConfig
 from clipsay.training.presets import PRESETS, preset
@@ -26,6 +26,8 @@ def run_config(
         base = _continuing(start.config, name)
     else:
         base = preset(name or "default")
+    if features and isinstance(base.network, GroundedSettings):
+        base = preset("thvc-quick")  # Grounding needs the text side of the features' backbone.
     if features:
         base = base.model_copy(update={"recipe": Recipe(frames=base.recipe.frames, streams={})})
     config = base.with_changes(changes)

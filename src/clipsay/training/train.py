@@ -7,17 +7,17 @@ from pathlib import Path
 import torch
 
 from clipsay.datasets import Clip
-from clipsay.errors import DatasetError
+from clipsay.errors import DatasetError, UsageError
 from clipsay.features.store import Store
 from clipsay.graphs import Device
-from clipsay.models.loading import load_captioner
 from clipsay.progress import notice
-from clipsay.runtime.config import BoundarySettings
+from clipsay.runtime.config import BoundarySettings, GroundedSettings
 from clipsay.runtime.folder import ModelFolder
 from clipsay.storage import cache_key
 from clipsay.training.checks import check, without_blanks
 from clipsay.training.config import RunConfig
 from clipsay.training.course import Course, Material
+from clipsay.training.grounded.course import grounded_course
 from clipsay.training.hardware import make_accelerator
 from clipsay.training.loop import fit
 from clipsay.training.papers import paper_course
@@ -28,6 +28,7 @@ from clipsay.training.validation import validate
 _COURSES: dict[str, Callable[[Material], Course]] = {
     "thvc": paper_course,
     "boundary": paper_course,
+    "grounded": grounded_course,
 }
 
 # On fewer clips than this, CIDEr is mostly luck, and may favour an epoch that cannot yet write.
@@ -44,13 +45,17 @@ def train(
     device: Device = "cpu",
     start: ModelFolder | None = None,
     trackers: Sequence[str] = (),
+    text: Sequence[Clip] = (),
 ) -> None:
     """Fine-tunes `start`, if there is one. With no `validation`, some clips are set aside."""
+    if text and not isinstance(config.network, GroundedSettings):
+        raise UsageError("--text: only the default preset, on video, learns from text alone")
     accelerator = make_accelerator(device, config.training.mixed_precision, trackers, output)
     clips, validation = without_blanks(clips), without_blanks(validation or ())
     data = {
         "training set": _fingerprint(clips, store),
         "validation set": _fingerprint(validation, store),
+        "text": cache_key(*(repr(clip.captions) for clip in text)),
         "starting model": start and start.digest,
     }
     run = Run(output, config.model_dump(mode="json") | data)
@@ -68,12 +73,25 @@ def train(
         raise DatasetError("validation needs at least two clips, as CIDEr does")
 
     torch.manual_seed(config.training.seed)
-    material = Material(clips, validation, store, config, start and load_captioner(start))
+    material = Material(clips, validation, store, config, start, _unseen(text, clips + validation))
     course = _COURSES[config.network.architecture](material)
-    score = partial(validate, clips=validation, streams=course.streams)
+    score = partial(validate, clips=validation, write=course.write)
+    if accelerator.is_main_process:
+        run.attach(course.files)
     trusted_after = _STEPS_TO_WRITE if len(validation) < _ENOUGH_CLIPS else 0
     fit(course.captioner, course.examples, score, config.training, run, accelerator, trusted_after)
     accelerator.end_training()
+
+
+def _unseen(text: Sequence[Clip], clips: Sequence[Clip]) -> list[Clip]:
+    """Without the captions of clips that come with video, which would leak into validation."""
+    known = {frozenset(clip.captions) for clip in clips}
+    names = {clip.video.stem for clip in clips if clip.video}.union(*(c.names for c in clips))
+    return [
+        clip
+        for clip in without_blanks(text)
+        if clip.captions and frozenset(clip.captions) not in known and names.isdisjoint(clip.names)
+    ]
 
 
 def _fingerprint(clips: Sequence[Clip], store: Store) -> str:

@@ -34,7 +34,7 @@ def write_captions(
 
 
 def validate(
-    captioner: Captioner, clips: Sequence[Clip], streams: Callable[[Clip], Arrays]
+    captioner: Captioner, clips: Sequence[Clip], write: Callable[[Captioner], list[str]]
 ) -> float:
     references = [[" ".join(caption_words(text)) for text in clip.captions] for clip in clips]
-    return cider(write_captions(captioner, clips, streams), references)
+    return cider(write(captioner), references)

@@ -1,0 +1,106 @@
+"""Captioning speed and memory, beside SmolVLM2 in one run.
+
+    python benchmarks/captioning.py DATA --peer "PYTHON smolvlm.py"
+
+DATA holds originals/ and the test sets of msrvtt/ and msvd/. The peer's command takes videos and
+`--frames N`, and prints a JSON line with `seconds` for each. No feature cache is used.
+"""
+
+import argparse
+import json
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+from machine import cpu_name
+
+import clipsay
+from clipsay.datasets import read_dataset
+
+CLIPSAY = [str(Path(sys.executable).with_name("clipsay"))]
+
+
+def timed(job, *arguments, **options):
+    started = time.perf_counter()
+    result = job(*arguments, **options)
+    return time.perf_counter() - started, result
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout
+
+
+def median_seconds(*command):
+    return statistics.median(timed(run, *command)[0] for _ in range(5))
+
+
+def peak_megabytes(*command):
+    """Of the command and its children together."""
+    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        try:
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.01)
+    return peak / 1e6
+
+
+def peer_seconds(peer, videos, *options):
+    """For each clip once its model is loaded, and what the command spent outside the clips."""
+    whole, lines = timed(run, *peer, *videos, *options)
+    seconds = [json.loads(line)["seconds"] for line in lines.splitlines()]
+    return seconds, whole - sum(seconds)
+
+
+def measure_ours(videos, warm_up):
+    model = clipsay.load_model(cache=False)
+    model.caption(warm_up)
+    folder = statistics.median(timed(list, model.caption_all(videos))[0] for _ in range(3))
+    single = [timed(model.caption, video) for video in videos]
+    checks = [timed(model.check, said.video, said.caption)[0] for _, said in single]
+    rows = {
+        "a clip, among several": folder / len(videos),
+        "a clip, one call at a time": statistics.mean(seconds for seconds, _ in single),
+        "checking a caption": statistics.mean(checks),
+        "whole command": median_seconds(*CLIPSAY, "caption", videos[0], "--no-cache"),
+        "--help": median_seconds(*CLIPSAY, "--help"),
+    }
+    for name, seconds in rows.items():
+        print(f"clipsay, {name}: {seconds:.3f} s")
+    print(f"caption, peak: {peak_megabytes(*CLIPSAY, 'caption', *videos, '--no-cache'):.0f} MB")
+    rare = "check", videos[0], "a capybara is playing a theremin", "--no-cache"
+    print(f"check with rare words, peak: {peak_megabytes(*CLIPSAY, *rare):.0f} MB", flush=True)
+    return rows["a clip, among several"], rows["whole command"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--peer", type=shlex.split, help="without it, clipsay alone is measured")
+    parser.add_argument("--clips", type=int, default=1, help="from each test set")
+    options = parser.parse_args()
+    tests = [read_dataset(options.data / name / "test.jsonl") for name in ("msrvtt", "msvd")]
+    videos = sorted((options.data / "originals").iterdir())
+    videos += [clip.video for clips in tests for clip in clips[: options.clips]]
+    print(f"{cpu_name()}; {len(videos)} clips")
+    a_clip, whole = measure_ours(videos, warm_up=tests[0][-1].video)
+    if not options.peer:
+        return
+    own_rate, start_up = peer_seconds(options.peer, videos)
+    four_frames, _ = peer_seconds(options.peer, videos, "--frames", 4)
+    for name, theirs, ours in [
+        ("a clip at its own frame rate", statistics.mean(own_rate), a_clip),
+        ("a clip at four frames", statistics.mean(four_frames), a_clip),
+        (f"whole command on {videos[0].name}", start_up + own_rate[0], whole),
+    ]:
+        print(f"SmolVLM2, {name}: {theirs:.1f} s, {theirs / ours:.1f} times clipsay's")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""A caption to check, as its content words."""
+
+from collections.abc import Container
+
+from clipsay.errors import CaptionError
+from clipsay.text.english import is_foreign
+from clipsay.text.tagging import ContentWord, content_words
+
+MOST_CHARACTERS = 10_000
+
+
+def claims(caption: str, known: Container[str]) -> list[ContentWord]:
+    """`known` are words that count as English although a dictionary lacks them."""
+    if not caption.strip():
+        raise CaptionError("the caption is empty")
+    if len(caption) > MOST_CHARACTERS:
+        raise CaptionError(f"the caption is over the limit of {MOST_CHARACTERS:,} characters")
+    if is_foreign(caption, known):
+        raise CaptionError("the caption is not in English, the only language that can be checked")
+    if not (words := content_words(caption)):
+        raise CaptionError("the caption has no content words: it names no object, action or trait")
+    return words

@@ -1,0 +1,60 @@
+"""`clipsay check`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from clipsay.cli import options
+from clipsay.errors import UsageError
+
+
+def check(
+    path: Annotated[Path, typer.Argument(help="A video, or a dataset with captions.")],
+    caption: Annotated[str | None, typer.Argument(help="What to check the video against.")] = None,
+    model: options.ModelOption = None,
+    format: Annotated[Literal["text", "jsonl"], typer.Option(help="Of the results.")] = "text",
+    fail_under: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, metavar="SUPPORT", help="Exit 1 if a caption has less."),
+    ] = None,
+    split: options.SplitOption = None,
+    ids: options.IdsOption = None,
+    videos: options.VideosOption = None,
+    device: options.DeviceOption = "cpu",
+    precision: options.PrecisionOption = None,
+    cache: Annotated[bool, typer.Option(help="Keep and reuse features.")] = True,
+) -> None:
+    """Show which words of a caption the video supports."""
+    from clipsay.captioning.model import load_model
+    from clipsay.captioning.results import Failure
+    from clipsay.datasets import Clip, is_dataset, read_dataset
+    from clipsay.outputs.lines import json_line, report
+    from clipsay.outputs.verdicts import verdict_lines
+    from clipsay.progress import notice, track
+
+    if is_dataset(path) != (caption is None):
+        raise UsageError(f"{path}: give a video and a caption, or a dataset alone")
+    if caption is None:
+        clips = read_dataset(path, split=split, ids=ids, videos=videos, merge=False)
+    else:
+        clips = [Clip("", (caption,), path)]
+    results = load_model(model, device=device, precision=precision, cache=cache).check_all(clips)
+    total = sum(len(clip.captions) or 1 for clip in clips)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    failed = weak = 0
+    for result in track(results, "Checking", total):
+        report(result)
+        if format == "jsonl":
+            print(json_line(result), flush=True)
+        if isinstance(result, Failure):
+            failed += 1
+            continue
+        weak += (result.support or 0) < (fail_under or 0)
+        if format == "text":
+            print(*verdict_lines(result, caption is None, colour), sep="\n", flush=True)
+    if weak:
+        notice(f"clipsay: {path}: {weak} of {total} captions have a support under {fail_under}")
+    raise typer.Exit(bool(failed or weak))

@@ -1,0 +1,103 @@
+"""The default model's course."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import torch
+
+from clipsay.datasets import Clip
+from clipsay.errors import UsageError
+from clipsay.features.extractor import Extractor
+from clipsay.features.store import FeatureStore
+from clipsay.grounding.composer import Composer
+from clipsay.grounding.grounder import Grounder, Sight
+from clipsay.grounding.packing import pack, unpack
+from clipsay.models.adapter import TorchNetwork
+from clipsay.models.captioner import Captioner
+from clipsay.models.grounded import Grounded
+from clipsay.models.loading import load_captioner
+from clipsay.progress import notice
+from clipsay.runtime.config import GroundedSettings, ModelConfig
+from clipsay.runtime.folder import GROUNDER
+from clipsay.text.vocabulary import Vocabulary
+from clipsay.training.course import Course, Material
+from clipsay.training.grounded.fitting import Evidence, fit_grounder
+from clipsay.training.grounded.growing import grow_grounder
+from clipsay.training.grounded.lessons import examples
+from clipsay.training.words import caption_words
+
+_MOST_WATCHED = 3000  # Clips whose video the grounder learns from; the rest teach by their text.
+
+
+def grounded_course(material: Material) -> Course:
+    store, config = material.store, material.config
+    assert isinstance(store, FeatureStore)
+    assert isinstance(config.network, GroundedSettings)
+    random = np.random.default_rng(config.training.seed)
+
+    def words(clips: Sequence[Clip]) -> list[list[list[str]]]:
+        return [[caption_words(text) for text in clip.captions] for clip in clips]
+
+    clips = [material.clips[i] for i in random.permutation(len(material.clips))]
+    written = words([*clips, *material.text])
+    vocabulary = Vocabulary.build(chain.from_iterable(written), config.training.min_count)
+    if start := material.start:
+        vocabulary = Vocabulary([*dict.fromkeys([*start.config.words, *vocabulary.words])])
+    watched = [store[clip] for clip in clips[:_MOST_WATCHED]]
+    held_out = [store[clip] for clip in material.validation]
+    notice(f"Grounding {len(vocabulary)} words in {len(watched)} videos.")
+    evidence = Evidence(vocabulary, written, watched, words(material.validation), held_out)
+    extractor = Extractor(config.recipe, store.engine)
+    if start:
+        grounder = grow_grounder(unpack(start.path / GROUNDER), evidence, extractor)
+    else:
+        grounder = fit_grounder(evidence, extractor, random)
+
+    captioner = Grounded(
+        ModelConfig(
+            recipe=config.recipe,
+            network=config.network,
+            search=config.search,
+            widths={name: stream.shape[1] for name, stream in watched[0].items()},
+            labels={},
+            words=vocabulary.words,
+        )
+    )
+    _start_from_meanings(captioner, grounder)
+    if start:
+        _inherit(captioner, load_captioner(start))
+    sights = [grounder.look(streams) for streams in held_out]
+    most = config.search.max_words
+    numbered = [[vocabulary.encode(s[:most]) for s in clip] for clip in written]
+    frames = np.array([grounder.place(streams) for streams in watched])
+    lessons = examples(grounder, frames, numbered, config.network.shortlist, random)
+    return Course(captioner, lessons, partial(_write, grounder, sights), {GROUNDER: pack(grounder)})
+
+
+def _write(grounder: Grounder, sights: Sequence[Sight], captioner: Captioner) -> list[str]:
+    composer = Composer(captioner.config, grounder, TorchNetwork(captioner.eval()))
+    return [" ".join(composer.compose(sight, brief=True)) for sight in sights]
+
+
+@torch.no_grad()
+def _start_from_meanings(captioner: Grounded, grounder: Grounder) -> None:
+    """Words that look alike start alike, so a rare one is usable after a few sentences."""
+    concepts, embedding = grounder.senses.concepts, captioner.embedding.weight
+    vectors = torch.from_numpy(concepts.vectors)
+    directions = torch.linalg.eigh(vectors.T @ vectors).eigenvectors.flip(1)
+    meanings = (vectors @ directions[:, : embedding.shape[1] - 1])[concepts.of_word]
+    embedding *= 0.4
+    embedding[:, : meanings.shape[1]] += 0.1 * meanings / meanings.std()
+
+
+@torch.no_grad()
+def _inherit(captioner: Grounded, parent: Captioner) -> None:
+    """Only the embedding has grown, by a row for each new word."""
+    ours = captioner.state_dict()
+    for name, weights in parent.state_dict().items():
+        kept = ours[name][: len(weights)] if name == "embedding.weight" else ours[name]
+        if kept.shape != weights.shape:
+            raise UsageError(f"--from: the settings change the shape of the model's {name}")
+        kept.copy_(weights)

@@ -1,0 +1,68 @@
+"""Fine-tuning: a trained grounder gains new words and clips, and keeps its calibration."""
+
+from dataclasses import fields, replace
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from clipsay.features.extractor import Extractor
+from clipsay.features.texts import text_vectors
+from clipsay.grounding.concepts import Concepts
+from clipsay.grounding.grounder import Grounder
+from clipsay.grounding.memory import Memory
+from clipsay.training.grounded.corpus import Lemmas, clip_shares
+from clipsay.training.grounded.distilling import weighted
+from clipsay.training.grounded.fitting import Evidence
+from clipsay.training.grounded.remembering import remember
+
+
+def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Grounder:
+    """The vocabulary of `evidence` starts with the parent's."""
+    senses, concepts = parent.senses, _grown_concepts(parent, evidence, extractor)
+    shares = clip_shares(evidence.numbered(evidence.captions), concepts)
+    old = senses.described
+    rows = np.arange(len(old.keys)).repeat(old.concepts.shape[1])
+    cells = old.shares.ravel(), (rows, old.concepts.ravel())
+    known = csr_array(cells, shape=(len(old.keys), len(concepts.names)))
+    centre = weighted(known, concepts.rarity).mean(0) @ concepts.vectors
+    keys = senses.space.unit(weighted(shares, concepts.rarity) @ concepts.vectors - centre)
+    clips = senses.space.unit(np.array([parent.place(each).mean(0) for each in evidence.streams]))
+    described = remember(keys, shares, senses.watched.keys * senses.emphasis)
+    grown = replace(
+        senses,
+        concepts=concepts,
+        described=_joined(described, old),
+        watched=_joined(remember(clips, shares[: len(clips)]), senses.watched),
+    )
+    return replace(parent, senses=grown)
+
+
+def _grown_concepts(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Concepts:
+    old = parent.senses.concepts
+    lemmas = Lemmas.find([*chain.from_iterable(evidence.captions)], evidence.vocabulary)
+    of_new_word = lemmas.of_word[len(old.of_word) :]
+    added = [n for n in dict.fromkeys(of_new_word) if lemmas.names[n] not in old.numbers]
+    names = (*old.names, *(lemmas.names[n] for n in added))
+    numbers = {name: number for number, name in enumerate(names)}
+    vectors = old.vectors
+    if added:
+        backbone = extractor.recipe.streams[parent.streams[-1]].backbone.name
+        read = text_vectors(backbone, [lemmas.spellings[n] for n in added], extractor.engine)
+        vectors = np.vstack([vectors, parent.vectors_of_new(read)])
+    mentioned = clip_shares(evidence.numbered(evidence.captions), lemmas).sum(0)[added]
+    clips = len(evidence.captions) + len(parent.senses.described.keys)
+    return Concepts(
+        names,
+        np.concatenate([old.kinds, lemmas.kinds[added]]),
+        np.concatenate([old.prior, (mentioned / clips).clip(old.prior.min())], dtype=np.float32),
+        vectors,
+        np.vstack([old.rivals, old.rivals_of_new(vectors[len(old.names) :])]),
+        np.array([*old.of_word, *(numbers[lemmas.names[n]] for n in of_new_word)]),
+        np.concatenate([old.word_shares, lemmas.word_shares[len(old.of_word) :]]),
+    )
+
+
+def _joined(new: Memory, old: Memory) -> Memory:
+    parts = ([getattr(each, field.name) for each in (new, old)] for field in fields(Memory))
+    return Memory(*map(np.concatenate, parts))

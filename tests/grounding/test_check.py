@@ -1,0 +1,120 @@
+"""The bundled model on real footage."""
+
+import json
+
+import numpy as np
+import pytest
+from synthetic import DOG, dog, scene, write
+
+import clipsay
+
+TRUE, FALSE = "A white dog is lying on the floor.", "A white horse is lying on the floor."
+
+
+@pytest.fixture(scope="module")
+def model():
+    return clipsay.load_model()
+
+
+def supports(checked):
+    return {word.word: word.support for word in checked.words}
+
+
+def test_the_wrong_word_is_the_weakest(model):
+    right, wrong = model.check(DOG, TRUE), model.check(DOG, FALSE)
+    assert list(supports(wrong)) == ["white", "horse", "lying", "floor"]
+    assert min(wrong.words, key=lambda word: word.support).word == "horse"
+    assert supports(right)["dog"] > 0.8 > 0.3 > supports(wrong)["horse"]
+    assert right.support > 0.5 > wrong.support
+    assert all(right.start <= word.time <= right.end for word in right.words)
+
+
+def test_a_caption_has_the_support_that_checking_it_gives(model):
+    for brief in (False, True):
+        said = model.caption(DOG, brief=brief)
+        assert model.check(DOG, said.caption) == said
+
+
+def test_several_sentences_and_words_that_training_never_met(model):
+    found = supports(model.check(DOG, "A Samoyed rests. A bulldozer stands by a minaret!"))
+    assert not {"samoyed", "minaret"} & set(model.folder.config.words)
+    assert found["Samoyed"] > max(found["bulldozer"], found["minaret"])
+
+
+@pytest.mark.parametrize(("seconds", "fps"), [(8, 4), (80, 1)])
+def test_evidence_is_timed_where_it_shows(model, tmp_path, seconds, fps):
+    def film(time, *size):
+        return (dog() if time >= 0.75 * seconds else scene(0))(time, *size)
+
+    video = write(tmp_path / "late.mp4", film, seconds=seconds, fps=fps, size=(320, 180))
+    [word] = model.check(video, "a dog").words
+    assert word.time >= 0.75 * seconds
+    assert word.support > 0.5
+
+
+def bars(random):
+    colours = [[200, 200, 200], [200, 200, 0], [0, 200, 200], [0, 200, 0], [200, 0, 200]]
+    return np.tile(np.repeat([*colours, [200, 0, 0], [0, 0, 200]], 50, 0), (200, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("draw", "word"),
+    [
+        (lambda random: np.full((200, 350, 3), 3), "blank"),
+        (lambda random: random.integers(256, size=(200, 350, 3)), "noise"),
+        (bars, "pattern"),
+    ],
+)
+def test_a_picture_of_nothing_gets_no_scene(model, draw, word):
+    random = np.random.default_rng(1)
+    frames = [draw(random).astype(np.uint8) for _ in range(4)]
+    assert word in model.caption(frames).caption
+    assert model.check(frames, "a man is talking").support < 0.1
+
+
+@pytest.mark.parametrize(
+    ("caption", "cause"),
+    [
+        (" ", "empty"),
+        ("it is of the", "no content words"),
+        ("Un chien blanc est couché sur le sol", "not in English"),
+        ("Ein Hund liegt auf dem Boden", "not in English"),
+        ("一只狗躺在地上", "not in English"),
+        ("a dog " * 2000, "limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_cannot_be_checked_says_why(model, caption, cause):
+    with pytest.raises(clipsay.ClipsayError, match=cause):
+        model.check(DOG, caption)
+
+
+@pytest.mark.parametrize("caption", ["minecraft gameplay", "Las Vegas at night", "dog"])
+def test_terse_english_is_english(model, caption):
+    assert model.check(DOG, caption).words
+
+
+def test_the_command_marks_doubt_and_can_be_a_gate(command):
+    assert "[horse?]" in command("check", DOG, FALSE).stdout
+    assert "[dog?]" not in command("check", DOG, TRUE, "--fail-under", 0.5).stdout
+    assert "under 0.5" in command("check", DOG, FALSE, "--fail-under", 0.5, status=1).stderr
+    command("check", DOG, status=2)
+
+
+def test_a_dataset_gives_a_line_for_each_caption(command, tmp_path):
+    rows = [
+        {"video": str(DOG), "captions": [TRUE, "", FALSE]},
+        {"video": "gone.mp4", "caption": TRUE},
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    done = command("check", tmp_path / "rows.jsonl", "--format", "jsonl", status=1)
+    right, empty, wrong, gone = map(json.loads, done.stdout.splitlines())
+    assert (right["caption"], wrong["caption"]) == (TRUE, FALSE)
+    assert right["support"] > wrong["support"]
+    assert "empty" in empty["error"]
+    assert "gone.mp4" in gone["error"]
+
+
+def test_a_model_without_grounding_says_that_it_cannot_check(toy_model):
+    with pytest.raises(clipsay.ClipsayError, match="cannot measure support"):
+        clipsay.load_model(toy_model).check(DOG, TRUE)
