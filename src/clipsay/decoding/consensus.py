@@ -33,5 +33,5 @@ def agreement(sentences: Sequence[Sequence[int]], rarity: Floats) -> Floats:
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
         total += vectors @ vectors.T
     lengths = np.array(list(map(len, sentences)), np.float32)
-    penalty: Floats = np.exp(-((lengths[:, None] - lengths) ** 2) / (2 * SIGMA**2))
-    return total / _ORDERS * penalty
+    total *= np.exp(-((lengths[:, None] - lengths) ** 2) / (2 * SIGMA**2)) / _ORDERS
+    return total

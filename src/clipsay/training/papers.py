@@ -43,7 +43,7 @@ def paper_course(material: Material) -> Course:
             labels=label_names(labels, widths),
             words=words,
         ),
-        material.start and load_captioner(material.start),
+        load_captioner(material.start) if material.start else None,
     )
     encode = Vocabulary(captioner.config.words).encode
     examples = [

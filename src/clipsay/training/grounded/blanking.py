@@ -25,7 +25,7 @@ def fit_blanks(watch: Callable[[Array], Floats], frames: Floats) -> Blanks:
 
 def _pictures() -> Iterator[tuple[int, Array]]:
     random, flat = np.random.default_rng(0), np.ones((_HEIGHT, _WIDTH, 3))
-    for colour in (0, 16, 128, (0, 130, 0), *(255 * _BARS)):
+    for colour in np.vstack([[0] * 3, [16] * 3, [128] * 3, [0, 130, 0], 255 * _BARS]):
         yield 0, flat * colour
     for grain in (1, 2, 4, 8):
         for channels in (1, 3):

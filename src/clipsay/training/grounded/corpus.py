@@ -33,8 +33,8 @@ class Lemmas:
         counts = Counter(word for sentence in sentences for word in sentence)
         readings: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
         for text, times in Counter(map(" ".join, sentences)).items():
-            for word in content_words(text) if is_english(vocabulary.words) else ():
-                readings[word.text][word.lemma, word.kind] += times
+            for found in content_words(text) if is_english(vocabulary.words) else ():
+                readings[found.text][found.lemma, found.kind] += times
 
         numbers: dict[str, int] = {}
         firsts, of_word = [], np.zeros(len(vocabulary), int)

@@ -67,4 +67,5 @@ def fit_mention(
         chance = np.minimum(1, 0.02 + (truth > 0) + 20 * prior * np.exp(evidence[:, 1]))
         taken = random.random(len(prior)) < chance
         rows.append((evidence[taken], truth[taken], 1 / chance[taken], np.log(prior[taken])))
-    return fit_perceptron(*map(np.concatenate, zip(*rows, strict=True)))
+    inputs, targets, weights, offsets = map(np.concatenate, zip(*rows, strict=True))
+    return fit_perceptron(inputs, targets, weights, offsets)
