@@ -43,6 +43,7 @@ def run_experiment(
     if not tests:
         clips, aside = set_aside(clips, "testing")
         tests = {"clips set aside": aside}
+        validation = validation and [clip for clip in validation if clip not in aside]
     if validation is None:
         clips, validation = set_aside(clips, "validation")
     for name, test in tests.items():
@@ -60,7 +61,7 @@ def run_experiment(
             folders[variant].append(folder)
 
     text = (
-        f"# {experiment.title}\n\nTrained on {len(clips)} clips, with {bench.seeds} seeds. "
+        f"# {experiment.title}\n\nTraining clips: {len(clips)}. Seeds: {bench.seeds}. "
         "Means, with 95% intervals over seeds and test clips.\n"
     )
     for name, test in tests.items():

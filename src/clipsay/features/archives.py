@@ -1,5 +1,6 @@
 """The layouts in which researchers share features, each as named arrays that are read on demand."""
 
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -40,7 +41,7 @@ def open_archive(path: Path) -> Archive:
 def reading(place: object) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
+    except (OSError, ValueError, EOFError, BadZipFile, zlib.error) as error:
         cause = getattr(error, "strerror", None) or str(error)
         if "pickle" in cause or "Python objects" in cause:
             cause = "is not plain arrays in HDF5, .npy or .npz; pickled objects are never loaded"

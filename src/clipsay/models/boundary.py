@@ -81,7 +81,8 @@ class BoundaryAware(Recurrent):
         if batch.captions.numel():
             return super().forward(batch, feed)
         predicted, truth, real = self.predict(batch.streams, batch.mask)
-        return {"prediction": masked_mean((predicted - truth).square().mean(-1), real)}  # Eq. 25
+        error = masked_mean((predicted - truth).square().mean(-1), real)  # Eq. 25
+        return {"prediction": self.settings.prediction_weight * error}
 
     def predict(self, streams: Tensors, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each clip's second half from its first: as predicted, as it is, and its real frames."""

@@ -67,16 +67,6 @@ class Captioner(nn.Module, ABC):
         }
         return streams, torch.ones(1, frames, dtype=torch.bool)
 
-    def unroll(self, memory: Tensors, state: Tensors, previous: Tensor) -> tuple[Tensor, Tensors]:
-        """Teacher forcing. The outputs and traces of all steps, (clips, captions, words, ...)."""
-        state = {name: value.expand(-1, previous.shape[1], -1) for name, value in state.items()}
-        steps = []
-        for tokens in previous.unbind(-1):
-            steps.append(step := self.step(memory, state, tokens))
-            state = step.state
-        traces = {name: torch.stack([s.trace[name] for s in steps], 2) for name in step.trace}
-        return torch.stack([s.output for s in steps], 2), traces
-
 
 def caption_loss(logits: Tensor, captions: Tensor) -> Tensor:
     """Cross-entropy summed over a caption's words, averaged over captions. Logits skip padding."""

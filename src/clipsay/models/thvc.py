@@ -25,7 +25,8 @@ class Thvc(Recurrent):
         self.settings = settings
         width, visual_width = settings.width, settings.width * len(config.widths)
         self.project = nn.ModuleDict({s: nn.Linear(w, width) for s, w in config.widths.items()})
-        self.heads = {s: AuxiliaryHead(width, len(names)) for s, names in config.labels.items()}
+        labels = config.labels if settings.heads else {}
+        self.heads = {s: AuxiliaryHead(width, len(names)) for s, names in labels.items()}
         for stream, head in self.heads.items():
             self.add_module(f"{stream}_head", head)
         self.attention = AdditiveAttention(width, width, settings.attention_width)
