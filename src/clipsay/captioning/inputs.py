@@ -16,7 +16,7 @@ Paths = StrPath | Iterable[StrPath]
 
 def file_clip(video: StrPath, start: float | None = None, end: float | None = None) -> Clip:
     """A file that no dataset lists has no id."""
-    return Clip("", video=Path(video), start=start, end=end)
+    return Clip("", video=video if isinstance(video, Path) else Path(video), start=start, end=end)
 
 
 def as_paths(paths: Paths) -> list[Path]:

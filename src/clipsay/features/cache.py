@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -87,10 +88,20 @@ def video_of(clip: Clip) -> Path:
 def fingerprint(video: Path) -> str:
     """Of a file's path, size and modification time."""
     with _reading(video):
-        status = video.stat()
+        status, target = os.lstat(video), video
+        if stat.S_ISLNK(status.st_mode):
+            status, target = video.stat(), video.resolve()
     if not stat.S_ISREG(status.st_mode):
         raise VideoError(f"{video}: not a regular file")
-    return cache_key(os.path.realpath(video), str(status.st_size), str(status.st_mtime_ns))
+    folder, name = os.path.split(target.absolute())
+    path = f"{_real_folder(folder)}{os.sep}{name}"
+    return cache_key(path, str(status.st_size), str(status.st_mtime_ns))
+
+
+@lru_cache(64)
+def _real_folder(folder: str) -> str:
+    """Resolving every file's path would take a third of a search's time."""
+    return os.path.realpath(folder)
 
 
 @contextmanager

@@ -55,8 +55,9 @@ class Index:
 
     def _stored(self, clip: Clip, key: str) -> bytes | None:
         """A whole video's entry is superseded once its shots are known."""
-        shots = not clip.id and bool(self._cache.shot_keys(key))
-        return self._shelf.get(self._key(clip, key, shots))
+        if stored := self._shelf.get(self._key(clip, key, shots=True)):
+            return stored
+        return None if self._cache.shot_keys(key) else self._shelf.get(self._key(clip, key, False))
 
     def _needs_shots(self, clip: Clip, key: str) -> bool:
         """A short video that was captioned whole is searched whole, at no further cost."""

@@ -2,8 +2,10 @@
 
 import heapq
 import json
+import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,26 +22,34 @@ if TYPE_CHECKING:
 _LONGEST_TEXT = 2000  # Characters. The backbones read about 60 words.
 
 
+class _Scored(NamedTuple):
+    entry: Entry
+    scores: Floats  # (parts, frames)
+    pooled: Floats  # (parts,)
+
+
 def search(
     model: "Model", text: str, inputs: Sequence[Clip | Failure], top: int
 ) -> list[Hit | Failure]:
     _check(text, top)
     space = Space(model.folder, model.engine)
-    index, query = Index(model, space), space.text(text)
+    index = Index(model, space)
     clips = [item for item in dict.fromkeys(inputs) if isinstance(item, Clip)]
     failures = [item for item in inputs if isinstance(item, Failure)]
 
-    def scored() -> Iterator[tuple[Entry, Floats]]:
+    def readable() -> Iterator[Entry]:
         for entry in index.entries(clips):
             if isinstance(entry, Failure):
                 failures.append(entry)
             else:
-                frames = entry.vectors.reshape(-1, len(query)).astype(np.float32) @ query
-                yield entry, frames.reshape(-1, model.folder.config.recipe.frames)
+                yield entry
 
-    # The best shots lie in no more videos than there are shots to list.
-    best = heapq.nlargest(top, scored(), key=lambda pair: _pooled(pair[1]).max())
-    hits = (hit for entry, scores in best for hit in _hits(entry, scores))
+    with ThreadPoolExecutor(1) as pool:  # The text sides load while the files are looked up.
+        query = pool.submit(space.text, text)
+        scored = _scored(readable(), query, model.folder.config.recipe.frames)
+        # The best shots lie in no more videos than there are shots to list.
+        best = heapq.nlargest(top, scored, key=lambda video: video.pooled.max())
+    hits = (hit for video in best for hit in _hits(video))
     return [*heapq.nlargest(top, hits, key=lambda hit: hit.score), *failures]
 
 
@@ -54,15 +64,27 @@ def _check(text: str, top: int) -> None:
         raise UsageError(f"top must be at least 1, not {top}")
 
 
-def _pooled(scores: Floats) -> Floats:
-    """Each part's score, between the mean of its frames' and the best. It beat both on MSR-VTT."""
-    pooled: Floats = np.logaddexp.reduce(scores, axis=1) - np.log(scores.shape[1])
-    return pooled
+def _scored(entries: Iterator[Entry], query: Future[Floats], frames: int) -> Iterator[_Scored]:
+    """Entries wait until the query is ready."""
+    waiting: list[Entry] = []
+    for entry in entries:
+        waiting.append(entry)
+        if query.done():
+            yield from (_score(ready, query.result(), frames) for ready in waiting)
+            waiting.clear()
+    yield from (_score(ready, query.result(), frames) for ready in waiting)
 
 
-def _hits(entry: Entry, scores: Floats) -> Iterator[Hit]:
-    """A shot that was merged from several parts is as good as its best. scores: (parts, frames)."""
-    outline, pooled, clip = json.loads(entry.outline), _pooled(scores), entry.clip
+def _score(entry: Entry, query: Floats, frames: int) -> _Scored:
+    """A part's score lies between its frames' mean and their best, which it beat on MSR-VTT."""
+    scores = entry.vectors.reshape(-1, frames, len(query)).astype(np.float32) @ query
+    return _Scored(entry, scores, np.logaddexp.reduce(scores, axis=1) - math.log(frames))
+
+
+def _hits(video: _Scored) -> Iterator[Hit]:
+    """A shot that was merged from several parts is as good as its best."""
+    (entry, scores, pooled), clip = video, video.entry.clip
+    outline = json.loads(entry.outline)
     starts, ends = np.transpose(outline["parts"])
     for start, end, caption, warning in outline["shots"]:
         first, after = np.searchsorted(starts, [start, end])

@@ -53,10 +53,9 @@ def _write_index(settings: dict[str, Any], index: Path) -> None:
 
 
 def _narrowed(database: sqlite3.Connection, text: str) -> str:
-    stored: str
     stored, longest = database.execute("SELECT * FROM about").fetchone()
     if not longest:
-        return stored
+        return str(stored)
     settings, merges = json.loads(stored), []
     model = settings["model"]
     candidates = [
