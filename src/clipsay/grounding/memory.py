@@ -1,5 +1,6 @@
 """What people said of the training clips, as concept shares under a key. It holds no sentence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,15 +17,21 @@ class Memory:
     concepts: Array  # (clips, most): each clip's commonest concepts,
     shares: Floats  # and the share of its captions that mention them.
 
-    def scores(self, queries: Floats) -> Floats:
-        return queries @ self.keys.T - self.hubness
-
-    def recall(self, scores: Floats, temperature: float, size: int) -> Floats:
-        """For each row of `scores`, the mean shares of the `size` concepts among similar clips."""
-        count = min(_NEAREST, scores.shape[1])
-        nearest = np.argpartition(scores, -count)[:, -count:]
-        near = np.take_along_axis(scores, nearest, 1)
-        weights = np.exp((near - near.max(1, keepdims=True)) / temperature)
-        votes = self.shares[nearest] * (weights / weights.sum(1, keepdims=True))[..., None]
-        rows = zip(self.concepts[nearest], votes, strict=True)
-        return np.array([np.bincount(c.ravel(), v.ravel(), size) for c, v in rows], np.float32)
+    def recall(
+        self, queries: Floats, temperatures: Sequence[float], size: int, hidden: Array | None
+    ) -> Floats:
+        """The mean shares among each query's nearest clips: (queries, `size`, temperatures)."""
+        scores = queries @ self.keys.T - self.hubness
+        if hidden is not None:
+            rows, which = np.nonzero(hidden < len(self.keys))
+            scores[rows, hidden[rows, which]] = -1e4
+        count = min(_NEAREST, len(self.keys))
+        recalled = np.empty((len(queries), size, len(temperatures)), np.float32)
+        for row, means in zip(scores, recalled, strict=True):
+            nearest = np.argpartition(row, -count)[-count:]
+            concepts, shares = self.concepts[nearest].ravel().astype(np.intp), self.shares[nearest]
+            for column, temperature in enumerate(temperatures):
+                weights = np.exp((row[nearest] - row.max()) / temperature)
+                votes = shares * (weights / weights.sum())[:, None]
+                means[:, column] = np.bincount(concepts, votes.ravel(), size)
+        return recalled

@@ -31,18 +31,10 @@ class Senses:
 
         In training, a clip must not recall itself: `hidden` (clips, any) are rows to leave out.
         """
-        concepts, query = self.concepts, self.query(frames)
-        recalled = []
-        for memory, temperatures in (
-            (self.described, _TEXT_TEMPERATURES),
-            (self.watched, (_VIDEO_TEMPERATURE,)),
-        ):
-            scores = memory.scores(query)
-            if hidden is not None:
-                clips, which = np.nonzero(hidden < scores.shape[1])
-                scores[clips, hidden[clips, which]] = -1e4
-            recalled += [memory.recall(scores, t, len(concepts.names)) for t in temperatures]
-        shares = np.stack(recalled, -1)
+        concepts, query, size = self.concepts, self.query(frames), len(self.concepts.names)
+        by_text = self.described.recall(query, _TEXT_TEMPERATURES, size, hidden)
+        by_video = self.watched.recall(query, [_VIDEO_TEMPERATURE], size, hidden)
+        shares = np.concatenate([by_text, by_video], -1)
         return self._inputs(frames, shares, concepts.vectors, concepts.prior, concepts.kinds)
 
     def evidence_of_new(self, frames: Floats, vectors: Floats, kinds: Array) -> Floats:
@@ -62,7 +54,9 @@ class Senses:
 
     def likeness(self, frames: Floats, vectors: Floats) -> Floats:
         """Of each frame to each vector, (..., frames, vectors), with a spread of about one."""
-        return self.space.unit(frames) * self.emphasis @ vectors.T
+        queries = self.space.unit(frames) * self.emphasis
+        flat = queries.reshape(-1, queries.shape[-1]) @ vectors.T  # One product, not one a clip.
+        return flat.reshape(*queries.shape[:-1], len(vectors))
 
     def _inputs(
         self, frames: Floats, shares: Floats, vectors: Floats, prior: Floats, kinds: Array

@@ -5,13 +5,13 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from clipsay.models.captioner import Batch, Captioner, Step, Tensors, caption_loss
 from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.text.vocabulary import PAD, UNKNOWN, Vocabulary
 
 _STATE = ("hidden", "cell")
+_GROUPS = 4
 
 
 class Grounded(Captioner):
@@ -66,15 +66,16 @@ class Grounded(Captioner):
         listed = replace(batch, captions=torch.where(found, places, UNKNOWN))
         memory, state = self.encode(batch.streams, batch.mask)
         real = batch.captions != PAD
-        present, lengths = real[..., 0], real.sum(-1)
-        # Packed, since more than half of a batch is padding.
-        inputs = self._inputs(memory, listed.previous)[present]
-        packed = pack_padded_sequence(inputs, lengths[present].cpu(), True, enforce_sorted=False)
-        before = tuple(state[name].expand(*present.shape, -1)[present][None] for name in _STATE)
-        read, _ = pad_packed_sequence(
-            self.lstm(packed, before)[0], True, total_length=real.shape[2]
-        )
-        outputs = read.new_zeros(*real.shape, read.shape[-1]).index_put((present,), read)
+        inputs = self._inputs(memory, listed.previous).flatten(0, 1)
+        start = [state[name].repeat_interleave(real.shape[1], 0).transpose(0, 1) for name in _STATE]
+        # Most of a batch is padding, so captions are read in groups of about one length.
+        lengths, order = real.sum(-1).flatten().sort(stable=True)
+        groups = []
+        for rows, longest in zip(order.chunk(_GROUPS), lengths.chunk(_GROUPS), strict=True):
+            words = max(1, int(longest[-1]))
+            read, _ = self.lstm(inputs[rows, :words], tuple(part[:, rows] for part in start))
+            groups.append(functional.pad(read, (0, 0, 0, real.shape[2] - words)))
+        outputs = torch.cat(groups)[order.argsort()].view(*real.shape, -1)
         logits = self.logits(memory, outputs.flatten(1, 2))
         return {"words": caption_loss(logits[real.flatten(1)], listed.captions)}
 

@@ -16,27 +16,10 @@ from clipsay.training.examples import Example
 from clipsay.training.grounded.corpus import Numbered, mentions
 
 _GLIMPSES = 4  # Of each clip. With one, the decoder would learn its list by heart.
+_CLIPS_AT_ONCE = 8
 _CLARITY = 0.8  # Text matches itself better than video does; this evens the two out.
 _BEST_SHARE, _FEWEST = 0.4, 3  # Of a clip's captions, for each style.
 _UNCONFIRMED = 0.12
-
-
-def imagined(
-    grounder: Grounder, frames: Floats, keys: Floats, rows: Array, donors: Array
-) -> Floats:
-    """Concept shares for clips that have no video, as uncertain as those of real ones.
-
-    Each borrows a real clip's frames, with the part that its captions explain swapped for its own.
-    """
-    senses = grounder.senses
-    theirs = senses.described.keys[donors]
-    parts = zip(*map(senses.space.parts, (frames[donors], theirs, keys)), strict=True)
-    swapped = [
-        borrowed + (borrowed @ old[..., None]) * (_CLARITY * new - old)[:, None]
-        for borrowed, old, new in parts
-    ]
-    hidden = np.column_stack([rows, donors])
-    return grounder.shares(senses.evidence(np.concatenate(swapped, -1), hidden))
 
 
 def examples(
@@ -47,20 +30,45 @@ def examples(
     random: np.random.Generator,
 ) -> list[Example]:
     """`clips` are the first rows of the grounder's memory; `frames` are of the first clips."""
-    senses, made = grounder.senses, []
-    for row, captions in track(enumerate(clips), "Imagining", len(clips)):
-        rows = np.full(_GLIMPSES, row)
-        donors = random.integers(len(frames), size=_GLIMPSES)
-        glimpses = imagined(grounder, frames, senses.described.keys[rows], rows, donors)
-        if row < len(frames):
-            # Once as a stranger would see it, and once recalling itself, as its like will later.
-            hidden = np.array([[row], [len(senses.described.keys)]])
-            glimpses[:2] = grounder.shares(senses.evidence(frames[[row, row]], hidden))
-            glimpses[1] = senses.recognised(frames[row], glimpses[1])
-        lists = [shortlist(senses.concepts, shares, size) for shares in glimpses]
-        for brief, best in zip((True, False), _best(captions, grounder), strict=True):
-            made.append(Example(partial(_any_of, lists, brief), best))
+    made = []
+    batches = np.array_split(np.arange(len(clips)), len(clips) // _CLIPS_AT_ONCE + 1)
+    for rows in track(batches, "Imagining", len(batches)):
+        for row, glimpses in zip(rows, _glimpses(grounder, frames, rows, random), strict=True):
+            lists = [shortlist(grounder.senses.concepts, shares, size) for shares in glimpses]
+            for brief, best in zip((True, False), _best(clips[row], grounder), strict=True):
+                made.append(Example(partial(_any_of, lists, brief), best))
     return made
+
+
+def _glimpses(
+    grounder: Grounder, frames: Floats, rows: Array, random: np.random.Generator
+) -> Floats:
+    """Concept shares as a video might give them, (rows, glimpses, concepts)."""
+    senses, repeated = grounder.senses, rows.repeat(_GLIMPSES)
+    donors = random.integers(len(frames), size=len(repeated))
+    glimpses = _imagined(grounder, frames, repeated, donors).reshape(len(rows), _GLIMPSES, -1)
+    if len(real := rows[rows < len(frames)]):
+        # Once as a stranger would see it, and once recalling itself, as its like will later.
+        glimpses[: len(real), 0] = grounder.shares(senses.evidence(frames[real], real[:, None]))
+        familiar = grounder.shares(senses.evidence(frames[real]))
+        glimpses[: len(real), 1] = list(map(senses.recognised, frames[real], familiar))
+    return glimpses
+
+
+def _imagined(grounder: Grounder, frames: Floats, rows: Array, donors: Array) -> Floats:
+    """Concept shares for clips that have no video, as uncertain as those of real ones.
+
+    Each borrows a real clip's frames, with the part that its captions explain swapped for its own.
+    """
+    senses = grounder.senses
+    theirs, keys = senses.described.keys[donors], senses.described.keys[rows]
+    parts = zip(*map(senses.space.parts, (frames[donors], theirs, keys)), strict=True)
+    swapped = [
+        borrowed + (borrowed @ old[..., None]) * (_CLARITY * new - old)[:, None]
+        for borrowed, old, new in parts
+    ]
+    hidden = np.column_stack([rows, donors])
+    return grounder.shares(senses.evidence(np.concatenate(swapped, -1), hidden))
 
 
 def _any_of(lists: Sequence[Arrays], brief: bool) -> Arrays:
