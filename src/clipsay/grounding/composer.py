@@ -23,7 +23,7 @@ class Composer:
         self._vocabulary = Vocabulary(config.words)
 
     def compose(self, sight: Sight, brief: bool) -> list[str]:
-        chosen = best(self.candidates(sight, brief), sight, self._grounder.senses, brief)
+        chosen = best(self.candidates(sight, brief), sight, self._grounder, brief)
         return self._vocabulary.decode(chosen.words)
 
     def candidates(self, sight: Sight, brief: bool) -> list[Sample]:

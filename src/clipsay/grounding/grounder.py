@@ -9,6 +9,7 @@ from clipsay.graphs import Array, Floats
 from clipsay.grounding.blanks import NONE, Blanks, odds_on_blank
 from clipsay.grounding.concepts import KINDS
 from clipsay.grounding.perceptron import Perceptron, sigmoid
+from clipsay.grounding.phrases import Phrases
 from clipsay.grounding.senses import Senses
 from clipsay.text.tagging import ContentWord
 
@@ -40,6 +41,7 @@ class Grounder:
     streams: tuple[str, ...]
     senses: Senses
     blanks: Blanks
+    phrases: Phrases
     mention: Perceptron  # From evidence to a correction of the prior.
     support: Perceptron  # From `contrast` to the odds that a word is true, not a plausible error.
     verdict: Floats  # From `summary` to the odds that all the words of a caption are.

@@ -8,9 +8,11 @@ import numpy as np
 from clipsay.decoding.consensus import agreement
 from clipsay.decoding.sampling import Sample
 from clipsay.graphs import Floats
-from clipsay.grounding.grounder import Sight
-from clipsay.grounding.senses import Senses
+from clipsay.grounding.concepts import KINDS
+from clipsay.grounding.grounder import Grounder, Sight
 from clipsay.grounding.space import unit
+
+_ALIKE = 0.35  # The cosine above which two objects begin to repeat each other.
 
 
 class Weights(NamedTuple):
@@ -24,21 +26,25 @@ class Weights(NamedTuple):
     risk: float  # How much of it they would not.
     profile: float  # Its likeness to what sets this clip apart.
     look: float  # Its likeness to the frames, by the distilled text sides.
+    pairs: float  # How many of its pairs of words no training caption has,
+    triples: float  # and of its triples.
+    echo: float  # How much its objects repeat each other, as "dog" and "puppy" do.
 
 
 # Fitted on held-out MSR-VTT clips: for CIDEr, and for CIDEr with picking out the right clip.
-BRIEF = Weights(90, 3.6, 0, -1.4, 66, 0, 10, 2)
-SPECIFIC = Weights(60, 4, 0.5, -0.5, 66, 0, 20, 6)
+BRIEF = Weights(110, 1, 0.3, -0.6, 60, -9, 12, 2.5, -2, -2.4, -40)
+SPECIFIC = Weights(100, 3, 0.5, 0, 65, -8, 35, 7, -6, -4, -60)
 
 
-def best(candidates: Sequence[Sample], sight: Sight, senses: Senses, brief: bool) -> Sample:
-    scores = measures(candidates, sight, senses) @ (BRIEF if brief else SPECIFIC)
+def best(candidates: Sequence[Sample], sight: Sight, grounder: Grounder, brief: bool) -> Sample:
+    scores = measures(candidates, sight, grounder) @ (BRIEF if brief else SPECIFIC)
     return candidates[int(scores.argmax())]
 
 
-def measures(candidates: Sequence[Sample], sight: Sight, senses: Senses) -> Floats:
+def measures(candidates: Sequence[Sample], sight: Sight, grounder: Grounder) -> Floats:
     """(candidates, the fields of `Weights`). The first half of them were written unaided."""
-    concepts, sentences = senses.concepts, [candidate.words for candidate in candidates]
+    senses, concepts = grounder.senses, grounder.senses.concepts
+    sentences = [candidate.words for candidate in candidates]
     agreed = agreement(sentences, concepts.rarity[concepts.of_word])
     np.fill_diagonal(agreed, 0)
 
@@ -47,7 +53,9 @@ def measures(candidates: Sequence[Sample], sight: Sight, senses: Senses) -> Floa
     bags = np.zeros((len(sentences), len(used)), np.float32)
     for bag, some in zip(bags, mentioned, strict=True):
         bag[np.searchsorted(used, some)] = concepts.rarity[some]
-    shares = sight.shares[used]
+    shares, vectors = sight.shares[used], concepts.vectors[used]
+    objects = (bags > 0) * (concepts.kinds[used] == KINDS.index("object"))
+    echoes = (np.triu(vectors @ vectors.T / len(senses.spreads), 1) - _ALIKE).clip(0)
     return np.column_stack(
         [
             agreed[:, : len(sentences) // 2].mean(1),
@@ -57,6 +65,8 @@ def measures(candidates: Sequence[Sample], sight: Sight, senses: Senses) -> Floa
             bags @ shares,
             bags @ ((concepts.kinds[used] > 0) * (1 - shares) ** 20),
             unit(bags) @ unit(concepts.profile(sight.shares))[used],
-            senses.space.unit(bags @ concepts.vectors[used]) @ senses.query(sight.frames),
+            senses.space.unit(bags @ vectors) @ senses.query(sight.frames),
+            grounder.phrases.unheard(sentences),
+            (objects @ echoes * objects).sum(1),
         ]
     )

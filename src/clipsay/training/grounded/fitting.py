@@ -11,6 +11,7 @@ from clipsay.features.texts import text_vectors
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.grounder import Grounder, Sight
 from clipsay.grounding.perceptron import Perceptron
+from clipsay.grounding.phrases import Phrases
 from clipsay.grounding.space import Space, unit
 from clipsay.runtime.protocol import Arrays
 from clipsay.text.vocabulary import Vocabulary
@@ -63,6 +64,7 @@ def fit_grounder(evidence: Evidence, extractor: Extractor, random: np.random.Gen
         names,
         senses,
         fit_blanks(watch, frames),
+        Phrases(np.zeros(0, np.int32)).including(chain.from_iterable(numbered)),
         fit_mention(senses, frames, shares, random),
         support=Perceptron(*[np.zeros(0)] * 4),
         verdict=np.array([1, 0, 0], np.float32),

@@ -20,7 +20,7 @@ from clipsay.training.grounded.remembering import remember
 def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Grounder:
     """The vocabulary of `evidence` starts with the parent's."""
     senses, concepts = parent.senses, _grown_concepts(parent, evidence, extractor)
-    shares = clip_shares(evidence.numbered(evidence.captions), concepts)
+    shares = clip_shares(numbered := evidence.numbered(evidence.captions), concepts)
     old = senses.described
     rows = np.arange(len(old.keys)).repeat(old.concepts.shape[1])
     cells = old.shares.ravel(), (rows, old.concepts.ravel())
@@ -35,7 +35,7 @@ def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) ->
         described=_joined(described, old),
         watched=_joined(remember(clips, shares[: len(clips)]), senses.watched),
     )
-    return replace(parent, senses=grown)
+    return replace(parent, senses=grown, phrases=parent.phrases.including(chain(*numbered)))
 
 
 def _grown_concepts(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Concepts:

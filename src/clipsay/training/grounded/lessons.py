@@ -20,6 +20,7 @@ _CLIPS_AT_ONCE = 8
 _CLARITY = 0.8  # Text matches itself better than video does; this evens the two out.
 _BEST_SHARE, _FEWEST = 0.4, 3  # Of a clip's captions, for each style.
 _UNCONFIRMED = 0.12
+_WORTH_OF_A_WORD, _LONG = 0.08, 12  # A specific caption needs room, up to this many words.
 
 
 def examples(
@@ -85,6 +86,8 @@ def _best(captions: Sequence[Numbered], grounder: Grounder) -> list[list[Numbere
     others = (said.sum(0) - said) / len(captions)
     # A word that the others confirm counts by how much it tells; one that they do not, against.
     telling = (said * (np.sqrt(others) - _UNCONFIRMED) * concepts.rarity[used]).sum(1)
+    lengths = np.array(list(map(len, captions)))
+    telling += _WORTH_OF_A_WORD * lengths.clip(max=_LONG)
     count = max(_FEWEST, round(_BEST_SHARE * len(captions)))
     scores = agreed.sum(1) - agreed.diagonal(), telling
     return [[captions[i] for i in np.argsort(-s, kind="stable")[:count]] for s in scores]
