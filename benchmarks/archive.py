@@ -2,9 +2,9 @@
 
     python benchmarks/archive.py DATA [--only PARTS] [--model DIR] [--toy DIR] [--keep FOLDER]
 
-DATA holds msrvtt/, msvd/ and originals/. PARTS is some of speed, length, clips, repeat, accuracy
-and accuracy-by-shots. --toy is a model with a tiny backbone, for `length`; without it, the tests'
-one is trained. --keep saves the test videos for the next run.
+DATA holds msrvtt/, msvd/ and originals/. PARTS is some of speed, quick-cuts, length, clips,
+repeat, accuracy and accuracy-by-shots. --toy is a model with a tiny backbone, for `length`; without
+it, the tests' one is trained. --keep saves the test videos for the next run.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from clipsay.datasets import read_dataset
 from clipsay.search import space
 from clipsay.search.index import Index
 from clipsay.storage import Shelf, cache_dir
-from clipsay.video import duration
+from clipsay.video import duration, shots
 
 
 def run(*arguments, model=None):
@@ -70,14 +70,26 @@ def originals(options):
     return sorted((options.data / "originals").iterdir())
 
 
-def measure_speed(options):
-    once = encode(options.keep / "720p.mp4", originals(options), SHOT, (1280, 720))
-    video = repeat(once, options.keep / "720p-thrice.mp4", 3)
-    run("caption", originals(options)[0], "--no-cache", model=options.model)  # Converts.
+def to_subtitles(options, name, clips):
+    """Six seconds of each clip in turn, for 108 s."""
+    once = encode(options.keep / f"{name}.mp4", clips, SHOT, (1280, 720))
+    video = repeat(once, options.keep / "repeated.mp4", 18 // len(clips))
+    run("caption", clips[0], "--no-cache", model=options.model)  # Converts.
     with cold_cache():
         timed = run("caption", video, "--format", "srt", model=options.model)
     seconds, cues = duration(video), timed.output.count(" --> ")
     print(f"{seconds:.0f} s of 720p to {cues} cues: {timed}; {seconds / timed.wall:.1f}x real time")
+
+
+def measure_speed(options):
+    """The joins are the only cuts."""
+    steady = [clip for clip in originals(options) if len(list(shots(clip, [], 0, SHOT))) == 1]
+    to_subtitles(options, "720p-steady", steady[:3])
+
+
+def measure_quick_cuts(options):
+    """The clips' own cuts come on top."""
+    to_subtitles(options, "720p", originals(options))
 
 
 def toy_model(folder):
@@ -171,6 +183,7 @@ def measure_accuracy_by_shots(options):
 def main():
     parts = {
         "speed": measure_speed,
+        "quick-cuts": measure_quick_cuts,
         "length": measure_length,
         "clips": measure_clips,
         "repeat": measure_repeat,
