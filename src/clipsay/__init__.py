@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from clipsay.metrics.results import Evaluation
     from clipsay.outputs.saving import write_captions
     from clipsay.outputs.subtitles import subtitles
+    from clipsay.report.writing import write_report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "load_model",
     "subtitles",
     "write_captions",
+    "write_report",
 ]
 
 # Each name is imported on first use, so that scoring never pays for video, nor --help for either.
@@ -38,6 +40,7 @@ _HOMES: dict[str, str] = {
     "load_model": "clipsay.captioning.model",
     "subtitles": "clipsay.outputs.subtitles",
     "write_captions": "clipsay.outputs.saving",
+    "write_report": "clipsay.report.writing",
     "Evaluation": "clipsay.metrics.results",
     "evaluate": "clipsay.metrics.evaluation",
 }

@@ -12,7 +12,9 @@ from clipsay.cli.evaluate import evaluate
 from clipsay.cli.experiment import experiment
 from clipsay.cli.extract import extract
 from clipsay.cli.ray_option import RayCommand
+from clipsay.cli.report import report
 from clipsay.cli.search import search
+from clipsay.cli.serve import serve
 from clipsay.cli.train import train
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.progress import notice
@@ -25,6 +27,8 @@ app.command()(evaluate)
 app.command()(train)
 app.command(cls=RayCommand)(extract)
 app.command()(experiment)
+app.command()(report)
+app.command()(serve)
 
 
 def _print_version(asked: bool) -> None:

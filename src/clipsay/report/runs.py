@@ -1,0 +1,75 @@
+"""What a training run's folder records."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import FiniteFloat, TypeAdapter
+
+from clipsay.datasets.messages import opened
+from clipsay.errors import DatasetError
+
+# As in training/run.py, which cannot be imported without torch.
+_REQUEST, _LOG = "run.json", "log.jsonl"
+_ALWAYS_LOGGED = {"epoch", "loss", "cider", "seconds"}
+_EPOCHS = TypeAdapter(list[dict[str, FiniteFloat]])
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    settings: Mapping[str, str]  # By dotted key.
+    log: Sequence[Mapping[str, float]]  # For each epoch.
+
+    @property
+    def best(self) -> Mapping[str, float]:
+        return max(self.log, key=lambda record: record["cider"])
+
+    @property
+    def strategy(self) -> str:
+        return self.settings.get("training.strategy", "unknown strategy").replace("_", " ")
+
+
+def find_runs(folder: Path) -> list[Run]:
+    """The folder's own run, or an experiment's. A run counts once it has finished an epoch."""
+    for depth in ("", "*/", "*/*/"):
+        logs = sorted(folder.glob(depth + _LOG))
+        if runs := [_read(log.parent) for log in logs if log.with_name(_REQUEST).is_file()]:
+            return runs
+    return []
+
+
+def differences(runs: Sequence[Run]) -> dict[str, list[str]]:
+    """Each run's value of the settings that the runs which have them disagree on."""
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    return {
+        key: [run.settings.get(key, "") for run in runs]
+        for key in keys
+        if len({run.settings[key] for run in runs if key in run.settings}) > 1
+    }
+
+
+def _read(folder: Path) -> Run:
+    with opened(folder / _REQUEST) as text:
+        try:
+            settings = dict(_flattened(json.loads(text)))
+        except ValueError as error:
+            raise DatasetError("not the settings that `clipsay train` writes") from error
+    with opened(folder / _LOG) as text:
+        try:
+            log = _EPOCHS.validate_python(list(map(json.loads, text.strip().splitlines())))
+        except ValueError:
+            log = []
+        if not log or any(_ALWAYS_LOGGED - record.keys() for record in log):
+            raise DatasetError("not the log that `clipsay train` writes, with a line an epoch")
+    return Run(folder, settings, log)
+
+
+def _flattened(value: Any, *keys: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flattened(inner, *keys, key)
+    else:
+        yield ".".join(keys), value if isinstance(value, str) else json.dumps(value)

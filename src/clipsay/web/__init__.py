@@ -1,0 +1,1 @@
+"""The web page and the HTTP interface. Needs the `serve` extra."""
