@@ -1,15 +1,19 @@
 """Times THVC's real training step, optimiser included, at the sizes of its paper.
 
-    python benchmarks/training.py [--json]
+    python benchmarks/training.py [--json] [--clips VIDEO...]
 
 Words are drawn at random, so captions share no more than their start mark. Real ones share more,
 and train faster. The official code ran 0.41 captions a second for each GFLOP/s of a full-precision
-2048-square matrix product, which is measured here between the steps.
+2048-square matrix product, which is measured here between the steps. With --clips, it also times
+the extraction of the preset's three streams from those videos.
 """
 
 import argparse
 import json
 import time
+from contextlib import closing
+from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -17,6 +21,9 @@ import torch
 from accelerate.state import AcceleratorState
 from machine import cpu_name
 
+from clipsay.datasets import Clip
+from clipsay.features.pipeline import Pipeline
+from clipsay.graphs import Engine
 from clipsay.models.loading import build_captioner
 from clipsay.runtime.config import ModelConfig
 from clipsay.text.vocabulary import UNKNOWN
@@ -75,11 +82,20 @@ def measure(mixed_precision, count, clock):
     return captions / sum(times[WARM_UP:]), gflops, accelerator.mixed_precision
 
 
+def extraction(videos, clock):
+    """The median seconds for a clip, once the backbones are loaded."""
+    with closing(Pipeline(THVC.recipe, Engine(), cache=False)) as pipeline:
+        pipeline.features(Clip("", video=videos[0]))
+        clips = [Clip("", video=video) for video in videos]
+        return median(seconds(partial(pipeline.features, clip), clock) for clip in clips)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--steps", type=int, default=14, choices=range(1, 15), metavar="N")
     parser.add_argument("--cpu-time", action="store_true", help="for one thread of a busy machine")
+    parser.add_argument("--clips", type=Path, nargs="+", metavar="VIDEO")
     arguments = parser.parse_args()
     clock = time.process_time if arguments.cpu_time else time.perf_counter
     default, gflops, precision = measure("auto", arguments.steps, clock)
@@ -96,6 +112,8 @@ def main():
         "default_captions_per_second": default,
         "default_times_official": default / (OFFICIAL * gflops),
     }
+    if arguments.clips:
+        results["extraction_seconds_per_clip"] = extraction(arguments.clips, clock)
     if arguments.json:
         print(json.dumps(results))
     else:

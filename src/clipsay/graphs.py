@@ -1,6 +1,7 @@
 """ONNX graphs: made once by a child process that may import torch, and run here without it."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -21,6 +22,7 @@ EXPORTER_VERSION = "1"  # Part of every graph's key: raise it when a graph would
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Device = Literal["cpu", "cuda"]
+Job = Literal["vision", "text", "network"]
 Precision = Literal["int8", "float32"]
 
 
@@ -51,14 +53,14 @@ class Engine:
 
 
 class Graph:
-    """One ONNX session. It uses every core that the process may, or `OMP_NUM_THREADS` of them."""
+    """One ONNX session, by default on all `cores`."""
 
-    def __init__(self, path: Path, device: Device = "cpu") -> None:
+    def __init__(self, path: Path, device: Device = "cpu", threads: int | None = None) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = _threads()
+        options.intra_op_num_threads = threads or cores()
         # Sessions take turns, so an idle one must not spin on a core that the next one needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
@@ -77,14 +79,16 @@ class Graph:
         return dict(zip(self._outputs, outputs, strict=True))
 
 
-def exported(
-    name: str, identity: str, job: Literal["vision", "text", "network"], order: Callable[[], str]
-) -> Path:
+def graph_folder(job: Job, identity: str) -> Path:
+    return cache_dir() / "graphs" / cache_key(EXPORTER_VERSION, job, identity)
+
+
+def exported(name: str, identity: str, job: Job, order: Callable[[], str]) -> Path:
     """The cached folder of graphs for `identity`, which the first call converts.
 
     `order` downloads what the job needs and gives its argument; it is not called on a hit.
     """
-    folder = cache_dir() / "graphs" / cache_key(EXPORTER_VERSION, job, identity)
+    folder = graph_folder(job, identity)
     if folder.is_dir():
         return folder
 
@@ -95,6 +99,8 @@ def exported(
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
+                for abandoned in folder.parent.glob(f".*.{folder.name}"):  # By a kill.
+                    shutil.rmtree(abandoned)
                 with atomic(folder) as draft:
                     draft.mkdir()
                     _convert(name, [job, argument, str(draft)])
@@ -126,7 +132,8 @@ def _convert(name: str, arguments: list[str]) -> None:
     notice(f"Converted {name} in {time.monotonic() - started:.0f} s.")
 
 
-def _threads() -> int:
+def cores() -> int:
+    """As many as the process may use, or as `OMP_NUM_THREADS` says."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return int(asked)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
+        return max(int(asked), 1)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

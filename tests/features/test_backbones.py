@@ -7,7 +7,7 @@ from synthetic import DOG
 from transformers import SiglipVisionModel, XCLIPModel
 
 from clipsay.features.backbones import vision_graph
-from clipsay.graphs import Engine
+from clipsay.graphs import Engine, Graph
 from clipsay.training.presets import QUICK_STREAMS
 from clipsay.video import sample
 
@@ -17,7 +17,9 @@ def tuned_and_pixels(stream):
     sampling = QUICK_STREAMS.sampling(backbone)
     pixels = sample(DOG, [sampling]).frames[sampling].pixels.copy()
     pixels[1::2] = pixels[1::2, ::-1]  # Frames that differ, so that their order matters.
-    tuned = vision_graph(backbone, QUICK_STREAMS.frames, Engine())({"pixels": pixels})["frames"]
+    tuned = Graph(vision_graph(backbone, QUICK_STREAMS.frames, Engine()))({"pixels": pixels})[
+        "frames"
+    ]
     return backbone.name, torch.tensor(tuned), torch.tensor(pixels).permute(0, 3, 1, 2) / 255
 
 

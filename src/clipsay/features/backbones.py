@@ -8,7 +8,7 @@ import numpy as np
 
 from clipsay import hub
 from clipsay.features.recipe import Backbone
-from clipsay.graphs import Engine, Floats, Graph, exported
+from clipsay.graphs import Engine, Floats, Graph, exported, graph_folder
 
 _CHECKPOINT = ("config.json", "model.safetensors")
 
@@ -25,7 +25,11 @@ def vision_identity(backbone: Backbone, frames: int, engine: Engine) -> str:
     return f"{identity(backbone.name)} {backbone.model_dump_json()} {frames} {engine.precision}"
 
 
-def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Graph:
+def is_converted(backbone: Backbone, frames: int, engine: Engine) -> bool:
+    return graph_folder("vision", vision_identity(backbone, frames, engine)).is_dir()
+
+
+def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Path:
     """From `pixels` (frames * burst, size, size, 3) to each kind of output, (frames, width)."""
 
     def order() -> str:
@@ -34,7 +38,7 @@ def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Graph:
         return json.dumps(job | {"backbone": backbone.model_dump()})
 
     folder = exported(backbone.name, vision_identity(backbone, frames, engine), "vision", order)
-    return Graph(folder / "vision.onnx", engine.device)
+    return folder / "vision.onnx"
 
 
 class TextTower:

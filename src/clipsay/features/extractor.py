@@ -1,12 +1,15 @@
 """Frames to streams."""
 
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
+from threading import Lock
 
 from clipsay.errors import ModelError
-from clipsay.features.backbones import vision_graph
+from clipsay.features.backbones import is_converted, vision_graph
 from clipsay.features.recipe import Backbone, Recipe
-from clipsay.graphs import Engine, Floats, Graph
+from clipsay.graphs import Engine, Floats, Graph, cores
 from clipsay.video import Footage
 
 
@@ -16,34 +19,57 @@ class Features:
 
     start: float
     end: float
-    streams: dict[
-        str, Floats
-    ]  # Each is (frames, width), at the centres of equal parts of the span.
+    streams: dict[str, Floats]  # Each (frames, width), at the centres of the span's equal parts.
     warning: str | None = None  # What was wrong with a file that could be read only in part.
     is_shot: bool = False  # Its span came from cutting the video into shots.
 
 
 class Extractor:
-    def __init__(self, recipe: Recipe, engine: Engine) -> None:
-        self.recipe = recipe
-        self.engine = engine
+    """Runs two backbones at a time, each on half the cores: one alone keeps them 80% busy."""
 
-    @cached_property
-    def graphs(self) -> dict[Backbone, Graph]:
-        """Loaded when first needed: a run that the cache answers never pays for them."""
-        return {
-            backbone: vision_graph(backbone, self.recipe.frames, self.engine)
-            for backbone in self.recipe.backbones
-        }
+    def __init__(self, recipe: Recipe, engine: Engine) -> None:
+        self.recipe, self.engine = recipe, engine
+        lanes = 2 if min(cores(), len(recipe.backbones)) > 1 and engine.device == "cpu" else 1
+        self._pool, self._threads = ThreadPoolExecutor(lanes), cores() // lanes
+        self._graphs: dict[Backbone, Future[Graph]] = {}
+        self._lock = Lock()
+
+    def load(self, *, convert: bool) -> bool:
+        """Starts to load the backbones, and says whether all of them are on their way.
+
+        A conversion shows progress and can be interrupted, so only the caller's own thread asks.
+        """
+        for backbone in self.recipe.backbones:
+            job = backbone, self.recipe.frames, self.engine
+            if backbone not in self._graphs and (convert or is_converted(*job)):
+                path, device = vision_graph(*job), self.engine.device
+                with self._lock:
+                    if backbone not in self._graphs:
+                        self._graphs[backbone] = self._pool.submit(
+                            Graph, path, device, self._threads
+                        )
+        return len(self._graphs) == len(self.recipe.backbones)
+
+    def start(self, footage: Footage) -> Callable[[], Features]:
+        """The backbones work in the background, until the result is called for."""
+        self.load(convert=True)
+        passes = {b: self._pool.submit(self._run, b, footage) for b in self.recipe.backbones}
+        return partial(self._gather, footage, passes)
 
     def __call__(self, footage: Footage) -> Features:
-        passes = {
-            backbone: graph({"pixels": footage.frames[self.recipe.sampling(backbone)].pixels})
-            for backbone, graph in self.graphs.items()
-        }
+        return self.start(footage)()
+
+    def _run(self, backbone: Backbone, footage: Footage) -> dict[str, Floats]:
+        pixels = footage.frames[self.recipe.sampling(backbone)].pixels
+        return self._graphs[backbone].result()({"pixels": pixels})
+
+    def _gather(
+        self, footage: Footage, passes: dict[Backbone, Future[dict[str, Floats]]]
+    ) -> Features:
         streams = {}
         for name, stream in self.recipe.streams.items():
-            if stream.output not in passes[stream.backbone]:
+            outputs = passes[stream.backbone].result()
+            if stream.output not in outputs:
                 raise ModelError(f"{stream.backbone.name}: gives no {stream.output}, for {name}")
-            streams[name] = passes[stream.backbone][stream.output]
+            streams[name] = outputs[stream.output]
         return Features(footage.start, footage.end, streams, footage.warning)

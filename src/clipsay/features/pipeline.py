@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from clipsay.graphs import Engine
 from clipsay.video import Decoder, Footage
 
 LONG = 60.0  # Seconds. One sentence for more than this must be asked for.
-_AHEAD = 2  # Enough to pass the end of one clip and decode the next.
+_AHEAD = 4  # Two clips and their ends: one for the backbones, and one for the decoder.
 
 Parts = Iterator[Features | VideoError]
 Watch = Callable[[float], None]  # Is told what share of the current clip is done.
@@ -28,7 +29,7 @@ class _Part(NamedTuple):
     """A clip or one of its shots, on its way to the backbones."""
 
     key: str
-    footage: Footage | None  # None if the cache will have its features.
+    features: Callable[[], Features] | None  # None if the cache will have them.
     share: float | None = None  # Of a shot: how much of the clip is done at its end.
 
 
@@ -87,17 +88,28 @@ class Pipeline:
 
         length = 0.0 if shots is False else self._length(video, *span)
         if not shots and length <= LONG:
-            footage = None if is_known(key) else self._decoder.sample(video, self._samplings, *span)
-            yield _Part(key, footage)
+            if is_known(key):
+                yield _Part(key, None)
+            else:
+                self.extractor.load(convert=False)  # While the first clip decodes.
+                yield _Part(key, self._start(self._decoder.sample(video, self._samplings, *span)))
         elif cache and (keys := cache.shot_keys(key)) and all(map(is_known, keys)):
             yield from (_Part(key, None, done / len(keys)) for done, key in enumerate(keys, 1))
         else:
             keys = []
             for shot in self._decoder.shots(video, self._samplings, *span):
                 keys.append(shot_key(key, shot.start, shot.end))
-                yield _Part(keys[-1], shot, (shot.end - (clip.start or 0)) / length)
+                # A shot may be known although its video is decoded again, after an interruption.
+                features = None if is_known(keys[-1]) else self._start(shot)
+                yield _Part(keys[-1], features, (shot.end - (clip.start or 0)) / length)
             if cache:
                 cache.put_shot_keys(key, keys)
+
+    def _start(self, footage: Footage) -> Callable[[], Features]:
+        """At once, unless a backbone must first be converted, which the reading thread leaves."""
+        if self.extractor.load(convert=False):
+            return self.extractor.start(footage)
+        return partial(self.extractor, footage)
 
     def _length(self, video: Path, start: float | None, end: float | None) -> float:
         measure = self._decoder.duration
@@ -115,11 +127,10 @@ class Pipeline:
                 watch(part.share)
 
     def _extract(self, part: _Part) -> Features:
-        # A shot may be known although its video is decoded again, after an interrupted run.
         if self.cache and (features := self.cache.get(part.key)):
             return features
-        assert part.footage is not None
-        features = self.extractor(part.footage)
+        assert part.features is not None
+        features = part.features()
         if self.cache:
             self.cache.put(part.key, features)
         return features

@@ -22,13 +22,16 @@ def group(prefix: str, values: dict[str, Value]) -> dict[str, Value]:
 
 
 class GraphNetwork:
-    """Takes one clip at a time. It is small beside the backbones, so it stays in float32."""
+    """Takes one clip at a time. It is small beside the backbones, so it stays in float32.
+
+    It takes one thread, while the backbones use the rest on the next clip.
+    """
 
     def __init__(self, model: ModelFolder, engine: Engine) -> None:
         order = json.dumps({"folder": str(model.path.resolve())})
         folder = exported("the captioner", model.digest, "network", lambda: order)
-        self._encode = Graph(folder / "encode.onnx", engine.device)
-        self._step = Graph(folder / "step.onnx", engine.device)
+        self._encode = Graph(folder / "encode.onnx", engine.device, threads=1)
+        self._step = Graph(folder / "step.onnx", engine.device, threads=1)
 
     def encode(self, streams: Arrays, mask: Array) -> tuple[Arrays, Arrays]:
         outputs = self._encode(ports("stream", streams) | {"mask": mask})
