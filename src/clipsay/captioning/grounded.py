@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from clipsay.captioning.claims import claims
 from clipsay.captioning.results import Caption, Word
@@ -22,6 +23,9 @@ from clipsay.runtime.network import GraphNetwork
 from clipsay.text.sentences import is_english, sentence
 from clipsay.text.tagging import ContentWord, content_words
 
+# After each product, BLAS's other threads would spin for 0.1 s on the cores of the backbones.
+_on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+
 
 class GroundedWriter:
     def __init__(self, folder: ModelFolder, engine: Engine) -> None:
@@ -29,6 +33,7 @@ class GroundedWriter:
         self._grounder = unpack(folder.path / GROUNDER)
         self.english = is_english(folder.config.words)
 
+    @_on_one_thread
     def write(self, features: Features, brief: bool) -> Caption:
         sight = self._grounder.look(features.streams)
         if not self.english:
@@ -37,6 +42,7 @@ class GroundedWriter:
         text = SENTENCES[sight.blank] if sight.blank != NONE else self._sentence(sight, brief)
         return self._judged(text, content_words(text), [(features, sight)])
 
+    @_on_one_thread
     def check(self, parts: Iterable[Features | VideoError], text: str) -> Caption:
         """`parts` are a clip, or the shots of a long video. A bad caption reads none of them."""
         words = claims(text, self._grounder.senses.concepts.numbers)
