@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from itertools import islice
 
 import pytest
 from footage import CAR, FROG, WHALE, film, show
@@ -32,7 +33,7 @@ def calls(monkeypatch):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given: made.append(label) or real(*given))
 
-    record(Extractor, "__call__", "backbones")
+    record(Extractor, "start", "backbones")
     record(Decoder, "_ask", "decoder")
     record(clipsay.features.cache, "file_digest", "digest")
     return made
@@ -118,11 +119,13 @@ def test_a_copy_is_computed_once_and_a_rerun_reads_nothing(model, tmp_path, call
 
 
 def test_results_come_before_the_end_and_an_interrupted_video_resumes(model, tmp_path, calls):
-    video = show(tmp_path / "a.mp4", *[CAR, FROG] * 5, each=1.1)
-    assert next(model.caption_all(video, shots=True)).caption == CAR
-    assert calls.count("backbones") == 2
-    assert len(list(model.caption_all(video, shots=True))) == 10
-    assert calls.count("backbones") == 10
+    video = show(tmp_path / "a.mp4", *[CAR, FROG] * 10, each=1.1)
+    first = list(islice(model.caption_all(video, shots=True), 10))
+    assert calls.count("backbones") < 20
+    calls.clear()
+    whole = list(model.caption_all(video, shots=True))
+    assert (whole[:10], len(whole)) == (first, 20)
+    assert calls.count("backbones") <= 10
 
 
 def caption(start, end, text, support=None, words=()):

@@ -71,7 +71,7 @@ def test_what_was_captioned_costs_no_backbone_and_changes_are_seen(model, tmp_pa
     for shots, count in [(False, 1), (True, 2)]:
         list(model.caption_all(video, shots=shots))
         with monkeypatch.context() as patch:
-            patch.setattr(Extractor, "__call__", None)
+            patch.setattr(Extractor, "start", None)
             assert len(model.search("a whale", tmp_path)) == count
     show(video, BANANA)
     assert [hit.caption for hit in model.search("a whale", tmp_path)] == [BANANA]
