@@ -29,7 +29,7 @@ _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 def connected(address: str) -> Iterator[None]:
     """`address` is "local", "auto" or HOST:PORT. A connection that the caller made is kept."""
     if not find_spec("ray"):
-        raise UsageError("--ray needs Ray: pip install 'clipsay[ray]'")
+        raise UsageError("--ray needs Ray: in clipsay's checkout, pip install '.[ray]'")
     settings = _NO_STATISTICS | {"RAY_BACKEND_LOG_LEVEL": "fatal"}
     if address == "local":
         # Whoever can reach a cluster can run code on it, and a machine may have other users.

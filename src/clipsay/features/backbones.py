@@ -41,18 +41,25 @@ def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Path:
     return folder / "vision.onnx"
 
 
+def text_side(name: str, engine: Engine) -> Path:
+    """A folder with `tokenizer.json`, and `text.onnx` from its `tokens` to unit `vectors`."""
+
+    def order() -> str:
+        folder = hub.fetch(name, *_CHECKPOINT, "tokenizer.json")
+        return json.dumps({"folder": str(folder), "precision": engine.precision})
+
+    return exported(
+        f"the text side of {name}", f"{identity(name)} {engine.precision}", "text", order
+    )
+
+
 class TextTower:
     """A backbone's text side, whose vectors lie in the same space as its frames'."""
 
     def __init__(self, name: str, engine: Engine) -> None:
         from tokenizers import Tokenizer
 
-        def order() -> str:
-            folder: Path = hub.fetch(name, *_CHECKPOINT, "tokenizer.json")
-            return json.dumps({"folder": str(folder), "precision": engine.precision})
-
-        key = f"{identity(name)} {engine.precision}"
-        folder = exported(f"the text side of {name}", key, "text", order)
+        folder = text_side(name, engine)
         self._graph = Graph(folder / "text.onnx", engine.device)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 

@@ -38,11 +38,11 @@ class FeatureStore:
         """Fills the cache with what it lacks, and gives the errors of the clips that failed."""
         errors = []
         with closing(Pipeline(self._recipe, self.engine)) as pipeline:
-            for _, result in track(pipeline.run(clips), "Extracting", len(clips)):
+            for clip, result in track(pipeline.run(clips), "Extracting", len(clips)):
                 if isinstance(result, VideoError):
                     errors.append(result)
                 elif result.warning:
-                    notice(f"clipsay: {result.warning}")
+                    notice(f"clipsay: {clip.video}: {result.warning}")
         return errors
 
     def faults(self, clips: Sequence[Clip], widths: Mapping[str, int]) -> list[str]:

@@ -14,8 +14,8 @@ def shortlist(concepts: Concepts, shares: Floats, size: int) -> Arrays:
     """The marks, which keep their numbers, then the likeliest words, with each one's share."""
     likely = shares[concepts.of_word] * concepts.word_shares
     likely[:_MARKS] = 1
-    likeliest = np.sort(np.argpartition(-likely, min(size, len(likely)) - 1)[:size])
-    words = likeliest[np.argsort(-likely[likeliest], kind="stable")]
+    # In the vocabulary's order, so that two copies of a clip draw the same sentences.
+    words = np.sort(np.argpartition(-likely, min(size, len(likely)) - 1)[:size])
     return {"words": words, "shares": likely[words]}
 
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from clipsay import hub
 from clipsay.errors import ModelError
-from clipsay.features.backbones import identity
+from clipsay.features.backbones import identity, text_side
 from clipsay.features.extractor import Features
 from clipsay.features.texts import text_vectors
-from clipsay.graphs import EXPORTER_VERSION, Engine, Floats, Graph, exported
+from clipsay.graphs import EXPORTER_VERSION, Engine, Floats, Graph
 from clipsay.runtime.folder import ModelFolder
 from clipsay.search.tokenising import token_ids
 from clipsay.storage import Shelf, cache_key
@@ -77,15 +77,9 @@ class Space:
 
     def _read(self, backbone: str, text: str) -> Floats:
         """As TextTower, but quick to start."""
-        precision = self._engine.precision
-        tower = f"{identity(backbone)} {precision}"
-
-        def order() -> str:
-            source = hub.fetch(backbone, "config.json", "model.safetensors", "tokenizer.json")
-            return json.dumps({"folder": str(source), "precision": precision})
-
-        if (vector := self._shelf.get(key := cache_key(EXPORTER_VERSION, tower, text))) is None:
-            folder = exported(f"the text side of {backbone}", tower, "text", order)
+        key = cache_key(EXPORTER_VERSION, identity(backbone), self._engine.precision, text)
+        if (vector := self._shelf.get(key)) is None:
+            folder = text_side(backbone, self._engine)
             tokens = np.array([token_ids(folder / "tokenizer.json", text)])
             outputs = Graph(folder / "text.onnx", self._engine.device)({"tokens": tokens})
             self._shelf.put(key, vector := outputs["vectors"].tobytes())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clipsay.errors import UsageError
 
-HOW_TO_INSTALL = 'METEOR needs its tables: pip install "clipsay[meteor]"'
+HOW_TO_INSTALL = "METEOR needs its tables: in clipsay's checkout, pip install '.[meteor]'"
 
 
 def installed() -> bool:
