@@ -37,6 +37,7 @@ Captions = Annotated[
 _UNFRAMED = {"Content-Security-Policy": "frame-ancestors 'none'"}
 _ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"model": list[Caption | Failure], "description": "A list of the command's records."},
+    400: {"description": "The form is malformed, or was cut off."},
     403: {"description": "A foreign Host or Origin."},
     408: {"description": "The upload stalled."},
     413: {"description": "The upload is over the limit."},
@@ -142,7 +143,7 @@ async def _explain(request: Request, error: Exception) -> Response:
     """Every fault is one line, under the key that a failed record has."""
     if isinstance(error, RequestValidationError):
         faults = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        error = HTTPException(422, f"{faults} (expected a whole multipart form; see /docs)")
+        error = HTTPException(422, f"{faults} (expected a multipart form; see /docs)")
     elif not isinstance(error, HTTPException):
         error = HTTPException(500 if isinstance(error, ModelError) else 422, str(error))
     return error_response(error)

@@ -1,4 +1,4 @@
-"""Turns a request away before its body is stored: foreign, too large, stalled, or one too many."""
+"""Turns away a request that is foreign, too large, stalled, cut off, or one too many."""
 
 import asyncio
 from contextlib import suppress
@@ -6,6 +6,7 @@ from http import HTTPStatus
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
@@ -15,6 +16,7 @@ from clipsay.web.limits import Limits
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LINGER = 10  # Seconds.
+_TAIL = 1024  # Bytes, in which a whole form has its closing boundary.
 
 
 def error_response(error: HTTPException) -> JSONResponse:
@@ -25,21 +27,28 @@ class Door:
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._limits = app, limits
         self._names = {*_LOOPBACK, *map(str.lower, limits.hosts)}
-        self._inside = 0  # Only the event loop's thread counts, so there is no lock.
+        self._inside: set[_Upload] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        uploads = scope["method"] == "POST"
+        headers, uploads = Headers(scope=scope), scope["method"] == "POST"
         try:
-            self._admit(Headers(scope=scope), uploads)
+            self._admit(headers, uploads)
         except HTTPException as refusal:
             return await _refuse(refusal, receive, send)
-        self._inside += uploads
+        if not uploads:
+            return await self._app(scope, receive, send)
+
+        async def answer(message: Message) -> None:
+            self._inside.discard(upload)  # Now, or the client's next request could find it full.
+            await send(message)
+
+        self._inside.add(upload := _Upload(receive, headers, self._limits))
         try:
-            return await self._app(scope, self._metered(receive), send)
+            return await self._app(scope, upload.receive, answer)
         finally:
-            self._inside -= uploads
+            self._inside.discard(upload)
 
     def _admit(self, headers: Headers, uploads: bool) -> None:
         host = headers.get("host", "").lower()
@@ -48,8 +57,8 @@ class Door:
             raise HTTPException(HTTPStatus.FORBIDDEN, cause)
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             raise HTTPException(HTTPStatus.FORBIDDEN, "requests from other sites are refused")
-        self._check_size(int(headers.get("content-length", 0)))
-        if uploads and self._inside >= self._limits.queue:
+        _check_size(int(headers.get("content-length", 0)), self._limits)
+        if uploads and len(self._inside) >= self._limits.queue:
             cause = f"the queue is full, at {self._limits.queue}; try again shortly"
             raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, cause, {"Retry-After": "1"})
 
@@ -60,28 +69,37 @@ class Door:
         except ValueError:
             return False
 
-    def _check_size(self, size: int) -> None:
-        if size > self._limits.megabytes * 10**6:
-            limit = f"{self._limits.megabytes:,} MB"
-            raise HTTPException(413, f"the upload is over the limit of {limit} (--max-upload)")
 
-    def _metered(self, receive: Receive) -> Receive:
-        """A chunked body states no length, and a stalled one would keep its place for ever."""
-        size, arriving = 0, True
+class _Upload:
+    """Watches a body arrive. What it raises also makes the form's parser delete what it stored."""
 
-        async def metered() -> Message:
-            nonlocal size, arriving
-            try:
-                async with asyncio.timeout(self._limits.patience if arriving else None):
-                    message = await receive()
-            except TimeoutError:
-                cause = f"the upload sent nothing for {self._limits.patience:g} s"
-                raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, cause) from None
-            size, arriving = size + len(message.get("body", b"")), message.get("more_body", False)
-            self._check_size(size)
-            return message
+    def __init__(self, receive: Receive, headers: Headers, limits: Limits) -> None:
+        self._receive, self._limits = receive, limits
+        self._boundary = parse_options_header(headers.get("content-type"))[1].get(b"boundary")
+        self._size, self._tail, self._arriving = 0, b"", True
 
-        return metered
+    async def receive(self) -> Message:
+        if not self._arriving:
+            return await self._receive()
+        try:
+            async with asyncio.timeout(self._limits.patience):
+                message = await self._receive()
+        except TimeoutError:
+            cause = f"the upload sent nothing for {self._limits.patience:g} s"
+            raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, cause) from None
+        chunk, self._arriving = message.get("body", b""), message.get("more_body", False)
+        self._size, self._tail = self._size + len(chunk), (self._tail + chunk[-_TAIL:])[-_TAIL:]
+        _check_size(self._size, self._limits)  # A chunked body has stated none.
+        # The parser would drop the unfinished field without a word, and leave its file open.
+        if self._boundary and not self._arriving and b"--%s--" % self._boundary not in self._tail:
+            raise HTTPException(HTTPStatus.BAD_REQUEST, "the upload was cut off before its end")
+        return message
+
+
+def _check_size(size: int, limits: Limits) -> None:
+    if size > limits.megabytes * 10**6:
+        cause = f"the upload is over the limit of {limits.megabytes:,} MB (--max-upload)"
+        raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, cause)
 
 
 async def _refuse(refusal: HTTPException, receive: Receive, send: Send) -> None:

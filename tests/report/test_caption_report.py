@@ -1,0 +1,169 @@
+import base64
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+from footage import CAR, FROG, WHALE, film, show
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from synthetic import write
+
+import clipsay
+from clipsay.report.cards import pieces
+
+
+def save(path, *records):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return path
+
+
+def cards_in(report):
+    data = re.search(r'<script id="data"[^>]*>(.*?)</script>', report.read_text())
+    return json.loads(data[1])["cards"]
+
+
+def cards_of(*files, **options):
+    clipsay.write_report(files, output := files[0].with_name("report.html"), **options)
+    return cards_in(output)
+
+
+def said(card):
+    return [(s["system"], "".join(p["text"] for p in s["pieces"])) for s in card["sayings"]]
+
+
+def picture(still):
+    return Image.open(io.BytesIO(base64.b64decode(still["url"].partition(",")[2])))
+
+
+def shows(still, sentence):
+    return np.abs(np.mean(picture(still), (0, 1)) - film(sentence)(0, 1, 1)).max() < 12
+
+
+def test_the_commands_own_captions_get_each_shots_frames(command, toy, tmp_path, monkeypatch):
+    show(tmp_path / "videos" / "a.mp4", CAR, FROG)
+    monkeypatch.chdir(tmp_path)
+    clipsay.write_captions(toy, "videos", "out/captions.jsonl", shots=True)
+    assert command("report", "out/captions.jsonl").stderr == "Wrote report.html.\n"
+    for card, sentence in zip(cards_in(tmp_path / "report.html"), [CAR, FROG], strict=True):
+        assert (card["name"], said(card)) == ("videos/a.mp4", [(0, sentence)])
+        assert [shows(still, sentence) for still in card["stills"]["strip"]] == [True] * 4
+
+
+@pytest.fixture(scope="module")
+def toy(toy_model):
+    return clipsay.load_model(toy_model)
+
+
+def test_evidence_between_the_strips_frames_gets_its_own(tmp_path):
+    show(tmp_path / "a.mp4", WHALE, *[CAR] * 15, each=0.25)
+    words = [{"word": "whale", "support": 1, "time": 0.1}]
+    record = {"video": "a.mp4", "caption": "A whale.", "support": 1, "words": words}
+    [card] = cards_of(save(tmp_path / "a.jsonl", record))
+    [still] = card["stills"]["evidence"]
+    assert shows(still, WHALE)
+    assert all(shows(still, CAR) for still in card["stills"]["strip"])
+
+
+@pytest.mark.parametrize(
+    ("saved", "size"),
+    [({}, (320, 160)), ({"turn": 90}, (320, 160)), ({"pixel_aspect": 2}, (320, 80))],
+)
+def test_frames_have_the_shape_that_a_player_shows(tmp_path, saved, size):
+    write(tmp_path / "a.mp4", film(CAR), seconds=0.5, size=(96, 48), **saved)
+    [card] = cards_of(save(tmp_path / "a.jsonl", {"video": "a.mp4", "caption": "A car."}))
+    assert picture(card["stills"]["strip"][0]).size == size
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda records: json.dumps(records),
+        lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
+        lambda records: "\ufeff" + "\r\n\r\n".join(map(json.dumps, records)),
+    ],
+)
+def test_support_survives_other_ways_to_save_the_records(tmp_path, layout):
+    records = [{"id": at, "caption": "A }\n{ dog.", "support": at / 4} for at in (1, 2)]
+    (path := tmp_path / "a.json").write_bytes(layout(records).encode())
+    assert [card["sayings"][0]["support"] for card in cards_of(path)] == [0.25, 0.5]
+
+
+def test_systems_are_matched_by_name_and_no_clip_is_dropped(tmp_path, capsys):
+    ours = save(
+        tmp_path / "ours.jsonl",
+        {"video": "cats/1.mp4", "start": 0, "end": 5, "caption": "Cat."},
+        {"video": "dogs/1.mp4", "start": 0, "end": 5, "caption": "Dog."},
+        {"video": "gone.mp4", "error": "gone.mp4: not a video"},
+    )
+    (theirs := tmp_path / "theirs.csv").write_text("video,caption\ndogs/1.mp4,Pup.\nx.mp4,Other.\n")
+    assert [(card["name"], said(card)) for card in cards_of(ours, theirs)] == [
+        ("cats/1.mp4", [(0, "Cat.")]),
+        ("dogs/1.mp4", [(0, "Dog."), (1, "Pup.")]),
+        ("gone.mp4", [(0, "")]),
+        ("x.mp4", [(1, "Other.")]),
+    ]
+    assert "4 clips shown without frames" in capsys.readouterr().err
+
+
+def test_scores_are_evaluates_on_the_clips_that_all_systems_have(tmp_path, toy_dataset):
+    captions = {"clip0": "a red car", "clip1": "a frog is in the sea"}
+    rows = [{"id": name, "caption": text} for name, text in captions.items()]
+    more = save(tmp_path / "more.jsonl", *rows, {"id": "clip2", "caption": WHALE})
+    fewer = save(tmp_path / "fewer.jsonl", *rows)
+    cards = cards_of(more, fewer, references=toy_dataset, metrics="cider")
+    expected = clipsay.evaluate(captions, toy_dataset, metrics="cider", subset=True)
+    assert (tmp_path / "report.html").read_text().count(f"<td>{expected.cider:.1f}") == 2
+    scores = [card["sayings"][0]["scores"].get("CIDEr-D") for card in cards]
+    assert scores == [*(clip["cider"] for clip in expected.per_clip), None]
+    assert shows(cards[1]["stills"]["strip"][0], FROG)  # Only the references say where it is.
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.mp4", "frames"),
+        ("a.json", '{"width": 3}'),
+        ("a.jsonl", '{"id": "no caption"}'),
+        ("a.jsonl", '{"id": "a", "caption": "A dog.", "support": "high"}'),
+        ("a.jsonl", ""),
+        ("absent.jsonl", None),
+        ("", None),
+    ],
+)
+def test_anything_else_is_told_what_was_expected(tmp_path, name, content):
+    if content is not None:
+        (tmp_path / name).write_text(content)
+    with pytest.raises(
+        clipsay.ClipsayError, match=r"expected a run's folder.*file of captions"
+    ) as e:
+        clipsay.write_report(tmp_path / name, tmp_path / "report.html")
+    assert str(e.value).startswith(f"{tmp_path / name}: ")
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_only_a_report_is_overwritten(tmp_path):
+    captions = save(tmp_path / "a.jsonl", {"id": "a", "caption": "A dog."})
+    assert cards_of(captions) == cards_of(captions)
+    (page := tmp_path / "index.html").write_text("<p>Mine.")
+    for output, cause in [(page, "not a clipsay report"), (captions, "must end in .html")]:
+        before = output.read_text()
+        with pytest.raises(clipsay.ClipsayError, match=cause):
+            clipsay.write_report(captions, output)
+        assert output.read_text() == before
+
+
+def test_a_word_is_marked_whole_and_in_its_own_place():
+    words = [clipsay.Word("man", 0.9, 1), clipsay.Word("man", 0.1, 2)]
+    found = [(piece.text, piece.support) for piece in pieces("A woman, a man's man", words)]
+    assert found == [("A woman, a ", None), ("man", 0.9), ("'s ", None), ("man", 0.1)]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.text("ab -*"), st.lists(st.text("ab-*", max_size=3)), st.sets(st.text("ab-", max_size=3)))
+def test_the_pieces_always_spell_the_caption(caption, words, hallucinated):
+    judged = [clipsay.Word(word, 0.5, 0) for word in words]
+    assert "".join(piece.text for piece in pieces(caption, judged, hallucinated)) == caption

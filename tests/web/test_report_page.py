@@ -1,0 +1,122 @@
+"""The file that `clipsay report` writes, in Chromium."""
+
+import json
+
+import pytest
+from footage import CAR, FROG, show
+from playwright.sync_api import expect
+
+import clipsay
+
+MARKUP = "<!--<script><img src=x onerror=alert(1)>{{ 7 * 7 }}"
+
+
+@pytest.fixture
+def open_report(page, tmp_path):
+    def write(systems, **options):
+        for name, records in systems.items():
+            (tmp_path / name).write_text("".join(f"{json.dumps(each)}\n" for each in records))
+        output = tmp_path / "report.html"
+        clipsay.write_report([tmp_path / name for name in systems], output, **options)
+        page.goto(output.as_uri())
+
+    return write
+
+
+def test_a_word_shows_its_evidence_to_the_mouse_and_the_keyboard(page, open_report, tmp_path):
+    show(tmp_path / "a.mp4", CAR, FROG)
+    words = [
+        {"word": "car", "support": 0.9, "time": 0.5},
+        {"word": "frog", "support": 0.2, "time": 3.5},
+    ]
+    record = {"video": "a.mp4", "caption": "A car, a frog.", "support": 0.4, "words": words}
+    open_report({"a.jsonl": [record]})
+    frames = [image.get_attribute("src") for image in page.locator(".strip img").all()]
+    assert len(frames) == 4
+    assert frames[0] != frames[3]
+    evidence = page.get_by_role("tooltip")
+
+    page.get_by_role("button", name="car, support 0.90, at 0:00.5").hover()
+    expect(evidence.locator("img")).to_have_attribute("src", frames[0])
+    page.get_by_label("Sort").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    frog = page.get_by_role("button", name="frog, support 0.20, doubtful")
+    expect(frog).to_be_focused()
+    expect(frog).to_contain_text("0.20 ?")
+    expect(evidence.locator("img")).to_have_attribute("src", frames[3])
+    page.keyboard.press("Escape")
+    expect(evidence).to_be_hidden()
+
+    def shades():
+        return page.locator("button.word").evaluate_all(
+            "words => words.map((word) => getComputedStyle(word).backgroundColor)"
+        )
+
+    light = shades()
+    page.emulate_media(color_scheme="dark")
+    assert len({*light, *shades()}) == 4
+
+
+def test_3000_clips_are_sorted_and_filtered_a_page_at_a_time(page, open_report):
+    records = [
+        {"id": f"clip{at}", "caption": f"A dog and {at} cats.", "support": (at + 7) % 3000 / 3000}
+        for at in range(3000)
+    ]
+    open_report({"a.jsonl": [{"id": "unjudged", "caption": "A dog.", "support": None}, *records]})
+    names = page.locator("article h3")
+    expect(names).to_have_count(50)
+    page.get_by_label("Sort").select_option("Least supported first")
+    expect(names.first).to_have_text("clip2993")
+    page.get_by_role("button", name="Show more").click()
+    expect(page.get_by_role("status")).to_have_text("Showing 100 of 3,001")
+    expect(page.locator("article").nth(50)).to_be_focused()
+    page.get_by_label("Filter").fill("CATS 1234")
+    expect(names).to_have_text(["clip1234"])
+
+
+def test_systems_stand_side_by_side_with_their_hallucinations(page, open_report, tmp_path):
+    (references := tmp_path / "truth.json").write_text(
+        json.dumps({"a": ["a man rides a horse"], "b": ["a dog eats"]})
+    )
+    (vectors := tmp_path / "plane.vec").write_text("2 2\ndog 1 0\ncat 0 1\n")
+    systems = {
+        "one.jsonl": [{"id": "a", "caption": "A man rides."}, {"id": "b", "caption": "A dog."}],
+        "two.jsonl": [{"id": "b", "caption": "A cat eats."}, {"id": "a", "caption": "A horse."}],
+    }
+    open_report(systems, references=references, metrics="coaha", vectors=vectors)
+    page.get_by_label("Sort").select_option("Most hallucinated first")
+    expect(page.locator("article h3")).to_have_text(["b", "a"])
+    expect(page.locator("article s")).to_have_text(["cat"])
+    one, two = page.locator("article").first.locator(".saying").all()
+    assert "cat (not in the references)" in " ".join(two.inner_text().split())
+    assert one.bounding_box()["y"] == two.bounding_box()["y"]
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_markup_stays_text(page, open_report):
+    text = f"</script>{MARKUP}"
+    records = [{"id": text, "caption": text}, {"video": "b.mp4", "error": text}]
+    open_report({f"{MARKUP}.jsonl": records, "other.jsonl": records[:1]})
+    expect(page.locator("article h3").first).to_have_text(text)
+    expect(page.locator(".caption").first).to_have_text(text)
+    expect(page.locator(".saying .faint").first).to_have_text(f"{MARKUP}.jsonl")
+    expect(page.locator(".fault")).to_contain_text(text)
+    assert page.locator("main img").count() == 0
+
+
+def test_a_run_is_drawn_and_fits_a_phone(page, toy_model, toy_dataset, tmp_path):
+    clipsay.write_report(toy_model, output := tmp_path / "run.html", references=toy_dataset)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(output.as_uri())
+    log = list(map(json.loads, (toy_model / "log.jsonl").read_text().splitlines()))
+    line = page.get_by_role("img", name="Training loss").locator("polyline")
+    heights = line.evaluate("line => [...line.points].map((point) => point.y)")
+    assert len(heights) == len(log)
+    assert log[0]["loss"] > log[-1]["loss"]
+    assert heights[0] < heights[-1]
+    attention = page.get_by_role("table", name="Attention over motion").first
+    expect(attention.get_by_role("rowheader")).to_have_text(CAR.lower().rstrip(".").split())
+    expect(attention.get_by_role("img")).to_have_count(4)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
