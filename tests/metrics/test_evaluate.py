@@ -216,7 +216,7 @@ def test_per_clip_never_overwrites_an_input(command, files):
 
 def test_without_its_extra_meteor_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pycocoevalcap", None)
-    with pytest.raises(UsageError, match=r"pip install .clipsay\[meteor\]"):
+    with pytest.raises(UsageError, match=r"pip install ..\[meteor\]"):
         evaluate(PREDICTIONS, REFERENCES, metrics="meteor")
     result = evaluate(PREDICTIONS, REFERENCES)
     assert result.meteor is None
