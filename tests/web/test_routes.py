@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -112,6 +113,25 @@ def test_a_stalled_upload_gives_up_its_place(start_server, toy):
             assert answer == (408, {"error": "the upload sent nothing for 0.1 s"})
 
 
+def test_work_stops_when_its_client_leaves(toy, toy_server, tmp_path, monkeypatch):
+    begun, left, described, describe = threading.Event(), threading.Event(), [], toy.describe
+
+    def describe_slowly(*arguments):
+        begun.set()
+        left.wait(60)
+        described.append(caption := describe(*arguments))
+        return caption
+
+    monkeypatch.setattr(toy, "describe", describe_slowly)
+    body = toy_server.form(show(tmp_path / "a.mp4", *SENTENCES[:6]).read_bytes(), shots=True)
+    with closing(toy_server.begin("/caption", body)):
+        assert begun.wait(60)
+    toy_server.ask("/health")
+    left.set()
+    assert toy_server.post("/caption", show(tmp_path / "b.mp4", SENTENCES[-1]))[0] == 200
+    assert [caption.caption for caption in described] == [CAR, FROG, SENTENCES[-1]]
+
+
 def test_the_docs_cover_the_routes_and_load_nothing(toy_server):
     assert set(toy_server.ask("/openapi.json")[1]["paths"]) == {"/caption", "/check", "/health"}
     status, text = toy_server.ask("/docs")
@@ -186,6 +206,10 @@ def test_200_uploads_from_16_clients(process, connect, toy_dataset, tmp_path):
     assert process.num_fds() < descriptors + 10  # It has gained an event loop and a decoder.
 
     children = process.children()
+    unfinished = client.begin("/caption", b"", Content_Length=100)
+    client.ask("/health")
     process.send_signal(signal.SIGINT)
-    assert (process.wait(60), process.stderr.read().strip()) == (130, "")
+    assert client.finish(unfinished) == (503, {"error": "the server is stopping"})
+    assert process.wait(60) == 130
+    assert "Traceback" not in process.stderr.read()
     assert not psutil.wait_procs(children, 10)[1]

@@ -44,7 +44,7 @@ def take_stills(
         return Stills(fault="no video file is named")
     try:
         strip = _sample(decoder, video, Sampling(count, side), clip.start, clip.end)
-        evidence = {}
+        evidence: dict[float, Pixels] = {}
         for time in sorted(times):
             if all(abs(time - taken) > _INSTANT for taken in strip):
                 span = max(0, time - _INSTANT), time + _INSTANT

@@ -57,7 +57,7 @@ def _trace_batch(captioner: Captioner, clips: Sequence[Arrays]) -> list[Trace]:
     memory, state = captioner.encode(tensors, torch.as_tensor(mask))
     tokens = pad_sequence([torch.tensor([START, *each]) for each in written], True, PAD)
     steps = []
-    for previous, word in pairwise(tokens.split(1, 1)):
+    for previous, word in pairwise(tokens[..., None].unbind(1)):
         output, state, trace = captioner.step(memory, state, previous)
         chances = captioner.logits(memory, output).softmax(-1)
         steps.append(trace | {"confidence": chances.gather(-1, word[..., None])[..., 0]})

@@ -42,7 +42,7 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
     408: {"description": "The upload stalled."},
     413: {"description": "The upload is over the limit."},
     422: {"description": "A field is missing or wrong, or the file is no readable video."},
-    503: {"description": "The queue is full."},
+    503: {"description": "The queue is full, or the server is stopping."},
 }
 
 router = APIRouter()

@@ -47,6 +47,11 @@ class Door:
         self._inside.add(upload := _Upload(receive, headers, self._limits))
         try:
             return await self._app(scope, upload.receive, answer)
+        except asyncio.CancelledError:  # Ctrl-C, which would give a 500 and a traceback.
+            if upload not in self._inside:
+                raise
+            stopping = HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, "the server is stopping")
+            return await error_response(stopping)(scope, receive, send)
         finally:
             self._inside.discard(upload)
 

@@ -140,6 +140,7 @@ player.ontimeupdate = () => player.hidden || follow(player.currentTime);
 player.onerror = () => setPlayable(false);
 player.onloadedmetadata = () => setPlayable(player.videoWidth > 0); // It may play only the sound.
 byId("check").onsubmit = check;
+byId("claim").onfocus = () => player.pause(); // Or "this shot" would move on during the typing.
 picker.onchange = () => {
   describe(picker.files[0]);
   picker.value = ""; // So that the same file can be chosen again.
