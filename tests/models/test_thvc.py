@@ -69,3 +69,15 @@ def test_each_coherent_loss_has_its_own_switch(build, batch):
     alone = list(map(coherent, names))
     assert coherent() == 0 < min(alone)
     assert sum(alone) == pytest.approx(coherent(*names))
+
+
+def test_a_grown_model_inherits_each_word_and_label_by_name(build):
+    parent = build("thvc")
+    labels = dict.fromkeys(parent.config.labels, ("new", "y", "x"))
+    words = "cat", "runs", "a", "dog"
+    child = type(parent)(parent.config.model_copy(update={"labels": labels, "words": words}))
+    assert child.unlike(parent) is None
+    child.inherit(parent)
+    assert torch.equal(child.motion_head.classify.bias[[2, 1]], parent.motion_head.classify.bias)
+    assert torch.equal(child.embedding.weight[[6, 7, 5]], parent.embedding.weight[4:])
+    assert "_head" in build("thvc", "heads=false").unlike(parent)

@@ -70,7 +70,7 @@ def test_fine_tuning_grows_the_vocabulary_and_forgets_nothing_at_first(
         thvc_model
     )
     assert more.written(tune("well", "epochs=8")) == new
-    for change in "width=64", "heads=false":
+    for change in "width=64", "stream_gate=false":
         with pytest.raises(UsageError, match="change the shape"):
             tune("other", change)
 

@@ -55,7 +55,8 @@ class PrecomputedModel(Model):
             try:
                 yield iter([item if isinstance(item, Failure) else self._look_up(item)])
             except DatasetError as error:
-                yield iter([Failure(item.video and str(item.video), str(error), item.id or None)])
+                video = str(item.video) if item.video else None
+                yield iter([Failure(video, str(error), item.id or None)])
 
     def _look_up(self, clip: Clip) -> Caption:
         if faults := self._store.faults([clip], self.folder.config.widths):

@@ -40,7 +40,9 @@ def load_detector(folder: Path) -> nn.Module:
     if settings.get("backbone_config") is None:
         if (trunk := settings.pop("backbone", None)) not in _DEPTHS or settings.get("dilation"):
             raise ModelError(f"its trunk is not a plain {' or '.join(_DEPTHS)} ({trunk})")
-        settings["backbone_config"] = ResNetConfig(depths=_DEPTHS[trunk], out_features=["stage4"])
+        settings["backbone_config"] = ResNetConfig.from_dict(
+            {"depths": _DEPTHS[trunk], "out_features": ["stage4"]}
+        )
     weights = load_file(folder / "model.safetensors")
     detector: nn.Module = pretrained(
         DetrForObjectDetection,

@@ -30,7 +30,7 @@ class AdditiveAttention(nn.Module):
         sentences = int(sentence.max()) + 1
         place = clip * sentences + sentence
         grid = weights.new_zeros(len(values) * sentences, *weights.shape[1:])
-        grid = grid.index_copy(0, place, weights).unflatten(0, (-1, sentences))
+        grid = grid.index_copy(0, place, weights).view(-1, sentences, *weights.shape[1:])
         return _blend(grid, values).flatten(0, 1).index_select(0, place), weights
 
     def _weigh(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:

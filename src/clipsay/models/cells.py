@@ -30,9 +30,9 @@ class Gru(_Cell):
 
     def forward(self, inputs: Tensor, hidden: Tensor) -> Tensor:
         parts = [2 * self.hidden_size, self.hidden_size]
-        read, recalled = (product.split(parts, -1) for product in self._products(inputs, hidden))
+        read, recalled = (torch.split(each, parts, -1) for each in self._products(inputs, hidden))
         reset, keep = (read[0] + recalled[0]).sigmoid().chunk(2, -1)
-        candidate: Tensor = torch.tanh(read[1] + reset * recalled[1])
+        candidate = torch.tanh(read[1] + reset * recalled[1])
         return candidate + keep * (hidden - candidate)
 
 

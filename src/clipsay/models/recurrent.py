@@ -62,7 +62,7 @@ class Recurrent(Captioner):
         steps: list[Step] = []
         for at, word in enumerate(words.unbind(1)):
             going = word != PAD
-            distinct, row[going] = (row * size + tokens)[going].unique(return_inverse=True)
+            distinct, row[going] = torch.unique((row * size + tokens)[going], return_inverse=True)
             parents = distinct // size
             clip = clip[parents]
             before = {name: value.index_select(0, parents) for name, value in state.items()}

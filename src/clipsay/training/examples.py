@@ -51,7 +51,7 @@ def plan_epoch(
     # A step lasts as long as its longest caption, so groups that hold a long one go together.
     # Lone captions stay shuffled: a step of one length would teach only that length.
     longest = [max(map(len, g.captions)) if len(g.captions) > 1 else 0 for g in groups]
-    order = np.lexsort([random.permutation(len(groups)), longest])
+    order = np.lexsort([random.permutation(len(groups)), np.array(longest)])
     places = np.array_split(order, len(groups) // size)
     steps = [[groups[i] for i in step] for step in places]
     for _ in range(round(len(places) * uncaptioned_share / (1 - uncaptioned_share))):

@@ -2,6 +2,7 @@
 
 import torch
 from accelerate import Accelerator
+from torch import Tensor
 from torch.optim.swa_utils import AveragedModel
 
 from clipsay.errors import TrainingError
@@ -9,6 +10,8 @@ from clipsay.models.captioner import Batch, Captioner, Tensors
 from clipsay.runtime.network import group, ports
 from clipsay.training.config import Schedule
 from clipsay.training.objectives import objective_of
+
+Weights = tuple[Tensor, ...] | list[Tensor]
 
 
 class Learner:
@@ -37,7 +40,7 @@ class Learner:
 
     def step(self, batch: Batch, epoch: int) -> dict[str, float]:
         terms = self._model.train()(batch, epoch)
-        loss = sum(term for name, term in terms.items() if not name.endswith("_rate"))
+        loss = torch.stack([t for name, t in terms.items() if not name.endswith("_rate")]).sum()
         self._accelerator.backward(loss)
         clip = self._schedule.gradient_clip
         norm = self._accelerator.clip_grad_norm_(self._model.parameters(), clip)
@@ -51,7 +54,7 @@ class Learner:
             self._average.update_parameters(self._captioner)
         return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
 
-    def _blend(self, averages: list[torch.Tensor], weights: list[torch.Tensor], count: int) -> None:
+    def _blend(self, averages: Weights, weights: Weights, count: Tensor | int) -> None:
         # The average is short at first, so that a brief run is not held back by its random start.
         decay = min(self._schedule.averaging, (1 + int(count)) / (10 + int(count)))
         torch._foreach_lerp_(averages, weights, 1 - decay)

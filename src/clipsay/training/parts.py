@@ -97,7 +97,7 @@ def _read(
     if ids is None or any(clip.split for clip in clips):
         return clips
     # MSVD's files name no split: its standard ones follow from each clip's second name.
-    splits = {}
+    splits: dict[str, str] = {}
     for name in ("val", "test"):
         with suppress(DatasetError):  # No clip is in that split.
             splits |= {clip.id: name for clip in read_dataset(path, split=name, ids=ids)}
