@@ -5,14 +5,19 @@ import numpy as np
 from clipsay.decoding.rules import Rules
 from clipsay.decoding.sampling import Sample, sample
 from clipsay.grounding.grounder import Grounder, Sight
-from clipsay.grounding.ranking import best
+from clipsay.grounding.ranking import ranked
 from clipsay.grounding.shortlist import in_style, shortlist
 from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.runtime.protocol import Network
-from clipsay.text.vocabulary import UNKNOWN, Vocabulary
+from clipsay.text.english import is_whole
+from clipsay.text.sentences import is_english
+from clipsay.text.vocabulary import END, UNKNOWN, Vocabulary
 
-_TEMPERATURES = 0.5, 1.0
+_TEMPERATURES = 0.5, 1.0  # Of the unaided half.
+_LEANINGS, _LEANING_TEMPERATURE = (0.2, 0.8), 0.55
 _MOST_LIFT, _SURE_SHARE = 4, 0.1
+# More makes captions that pick out their clip more often, but pads them with nonsense.
+_RELUCTANCE_TO_END = 2
 
 
 class Composer:
@@ -20,11 +25,13 @@ class Composer:
         assert isinstance(config.network, GroundedSettings)
         self._settings, self._max_words = config.network, config.search.max_words
         self._grounder, self._concepts, self._network = grounder, grounder.senses.concepts, network
-        self._vocabulary = Vocabulary(config.words)
+        self._vocabulary, self._english = Vocabulary(config.words), is_english(config.words)
 
     def compose(self, sight: Sight, brief: bool) -> list[str]:
-        chosen = best(self.candidates(sight, brief), sight, self._grounder, brief)
-        return self._vocabulary.decode(chosen.words)
+        order = ranked(self.candidates(sight, brief), sight, self._grounder, brief)
+        sentences = [self._vocabulary.decode(candidate.words) for candidate in order]
+        whole = (words for words in sentences if self._english and is_whole(" ".join(words)))
+        return next(whole, sentences[0])
 
     def candidates(self, sight: Sight, brief: bool) -> list[Sample]:
         """The first half as the decoder would write, the rest leaning to what sets it apart."""
@@ -35,11 +42,13 @@ class Composer:
 
         lift = np.log(sight.shares / concepts.prior).clip(0, _MOST_LIFT)
         telling = lift * (sight.shares / _SURE_SHARE).clip(max=1) * (concepts.kinds > 0)
-        leaning = np.concatenate([np.zeros(half), np.linspace(0.3, 1, half)], dtype=np.float32)
-        favour = leaning[:, None] * telling[concepts.of_word[listed["words"]]]
-        favour[:, : UNKNOWN + 1] = 0
-        temperatures = np.concatenate(
-            [np.linspace(*_TEMPERATURES, half), np.full(half, 0.6)], dtype=np.float32
+        favour = np.zeros((2 * half, len(listed["words"])), np.float32)
+        favour[half:] = np.outer(
+            np.linspace(*_LEANINGS, half), telling[concepts.of_word[listed["words"]]]
         )
+        favour[half:, : UNKNOWN + 1] = 0
+        favour[half:, END] = 0 if brief else -_RELUCTANCE_TO_END
+        temperatures = np.full(2 * half, _LEANING_TEMPERATURE, np.float32)
+        temperatures[:half] = np.linspace(*_TEMPERATURES, half)
         drawn = sample(self._network, in_style(listed, brief), rules, temperatures, favour)
         return [Sample(listed["words"][places].tolist(), scores) for places, scores in drawn]

@@ -36,9 +36,12 @@ BRIEF = Weights(110, 1, 0.3, -0.6, 60, -9, 12, 2.5, -2, -2.4, -40)
 SPECIFIC = Weights(100, 3, 0.5, 0, 65, -8, 35, 7, -6, -4, -60)
 
 
-def best(candidates: Sequence[Sample], sight: Sight, grounder: Grounder, brief: bool) -> Sample:
+def ranked(
+    candidates: Sequence[Sample], sight: Sight, grounder: Grounder, brief: bool
+) -> list[Sample]:
+    """The best first."""
     scores = measures(candidates, sight, grounder) @ (BRIEF if brief else SPECIFIC)
-    return candidates[int(scores.argmax())]
+    return [candidates[place] for place in np.argsort(-scores, kind="stable")]
 
 
 def measures(candidates: Sequence[Sample], sight: Sight, grounder: Grounder) -> Floats:

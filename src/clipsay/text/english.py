@@ -1,13 +1,14 @@
-"""Whether a caption is plainly not English."""
+"""Whether a caption is English at all, and whether it is a whole English sentence."""
 
 import re
 from collections.abc import Container
 
-from clipsay.text.tagging import in_dictionary, normalised
+from clipsay.text.tagging import content_words, in_dictionary, normalised
 
 _WORD = re.compile(r"[^\W\d_]+(?:['\u2019]\w+)?")
 _LATIN = re.compile(r"[a-z\u00df-\u024f]")
 
+_AUXILIARIES = frozenset({"is", "are", "was", "were", "has", "have", "can", "does", "do"})
 # The dictionary holds only nouns, verbs and adjectives.
 _SMALL_WORDS = frozenset(
     """a about above across after against all along also among an and another any are around as at
@@ -44,3 +45,13 @@ def is_foreign(text: str, known: Container[str]) -> bool:
         elif not word.istitle():
             lead -= 1.5
     return lead < -1 and len(latin) > 1
+
+
+def is_whole(text: str) -> bool:
+    """Has a main verb, unlike "a girl singing", and names nothing twice but as "another" one."""
+    words, content = text.split(), content_words(text)
+    lemmas = [word.lemma for word in content if not text[: word.start].endswith("another ")]
+    verbs = [word for word in content if word.kind == "action"]
+    opening = text[: verbs[0].start].split() if verbs else words
+    is_finite = bool(verbs) and not verbs[0].text.endswith(("ing", "ed")) and "to" not in opening
+    return len(set(lemmas)) == len(lemmas) and (is_finite or not _AUXILIARIES.isdisjoint(opening))

@@ -27,6 +27,7 @@ def sentence(words: Sequence[str], english: bool = True) -> str:
     """With a capital and a full stop; in English, with each "a" or "an" fitting its next word."""
     text = _INNER_SPACE.sub("", _CLITIC.sub("", " ".join(words)))
     if english:
+        text = text.replace(" s ", "'s ")  # Some datasets turn apostrophes into spaces.
         text = _AN_BEFORE_CONSONANT.sub("a", _A_BEFORE_VOWEL.sub("an", text))
     return f"{text[:1].upper()}{text[1:]}." if text else ""
 
