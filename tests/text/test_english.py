@@ -1,10 +1,10 @@
 import pytest
 
-from clipsay.text.english import is_whole
+from clipsay.text.english import is_fit
 
 
 @pytest.mark.parametrize(
-    ("text", "whole"),
+    ("text", "fit"),
     [
         ("a girl is singing on stage", True),
         ("fireworks explode in the sky", True),
@@ -12,7 +12,9 @@ from clipsay.text.english import is_whole
         ("a girl singing on stage", False),
         ("a red car", False),
         ("a cat is playing with a cat", False),
+        ("a man is pouring hot oil", True),
+        ("a hot young woman is talking", False),
     ],
 )
-def test_a_whole_sentence_has_a_verb_and_no_repeat(text, whole):
-    assert is_whole(text) == whole
+def test_a_caption_has_a_verb_and_neither_repeats_nor_demeans(text, fit):
+    assert is_fit(text) == fit

@@ -9,7 +9,7 @@ from clipsay.grounding.ranking import ranked
 from clipsay.grounding.shortlist import in_style, shortlist
 from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.runtime.protocol import Network
-from clipsay.text.english import is_whole
+from clipsay.text.english import is_fit
 from clipsay.text.sentences import is_english
 from clipsay.text.vocabulary import END, UNKNOWN, Vocabulary
 
@@ -17,7 +17,7 @@ _TEMPERATURES = 0.5, 1.0  # Of the unaided half.
 _LEANINGS, _LEANING_TEMPERATURE = (0.2, 0.8), 0.55
 _MOST_LIFT, _SURE_SHARE = 4, 0.1
 # More makes captions that pick out their clip more often, but pads them with nonsense.
-_RELUCTANCE_TO_END = 2
+_RELUCTANCE_TO_END = 1.5
 
 
 class Composer:
@@ -30,8 +30,8 @@ class Composer:
     def compose(self, sight: Sight, brief: bool) -> list[str]:
         order = ranked(self.candidates(sight, brief), sight, self._grounder, brief)
         sentences = [self._vocabulary.decode(candidate.words) for candidate in order]
-        whole = (words for words in sentences if self._english and is_whole(" ".join(words)))
-        return next(whole, sentences[0])
+        fit = (words for words in sentences if self._english and is_fit(" ".join(words)))
+        return next(fit, sentences[0])
 
     def candidates(self, sight: Sight, brief: bool) -> list[Sample]:
         """The first half as the decoder would write, the rest leaning to what sets it apart."""

@@ -1,4 +1,4 @@
-"""Whether a caption is English at all, and whether it is a whole English sentence."""
+"""Whether a caption is English at all, and whether it is a sentence fit to show."""
 
 import re
 from collections.abc import Container
@@ -9,6 +9,10 @@ _WORD = re.compile(r"[^\W\d_]+(?:['\u2019]\w+)?")
 _LATIN = re.compile(r"[a-z\u00df-\u024f]")
 
 _AUXILIARIES = frozenset({"is", "are", "was", "were", "has", "have", "can", "does", "do"})
+# The people who caption research clips sometimes judge those in them.
+_DEMEANING = re.compile(
+    r"\b(?:sexy|ugly|stupid|idiot|(?:hot|fat) (?:\w+ )?(?:(?:wo)?m[ae]n|girl|lad|guy|boy|model))"
+)
 # The dictionary holds only nouns, verbs and adjectives.
 _SMALL_WORDS = frozenset(
     """a about above across after against all along also among an and another any are around as at
@@ -47,7 +51,12 @@ def is_foreign(text: str, known: Container[str]) -> bool:
     return lead < -1 and len(latin) > 1
 
 
-def is_whole(text: str) -> bool:
+def is_fit(text: str) -> bool:
+    """To be shown as a caption."""
+    return _is_whole(text) and not _DEMEANING.search(text)
+
+
+def _is_whole(text: str) -> bool:
     """Has a main verb, unlike "a girl singing", and names nothing twice but as "another" one."""
     words, content = text.split(), content_words(text)
     lemmas = [word.lemma for word in content if not text[: word.start].endswith("another ")]
