@@ -25,7 +25,7 @@ from clipsay.outputs.lines import json_line
 
 DOG = Path(__file__).parents[1] / "examples" / "dog.mp4"
 BOUNDARY = "where-the-video-ends"
-SECONDS = 20  # No round of requests starts after this.
+SECONDS = 18  # No round of requests starts after this.
 PADDING = 50_000_000  # Bytes that the decoder skips, so that only HTTP pays for them.
 
 
