@@ -11,13 +11,11 @@ from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.runtime.protocol import Network
 from clipsay.text.english import is_fit
 from clipsay.text.sentences import is_english
-from clipsay.text.vocabulary import END, UNKNOWN, Vocabulary
+from clipsay.text.vocabulary import UNKNOWN, Vocabulary
 
 _TEMPERATURES = 0.5, 1.0  # Of the unaided half.
 _LEANINGS, _LEANING_TEMPERATURE = (0.2, 0.8), 0.55
 _MOST_LIFT, _SURE_SHARE = 4, 0.1
-# More makes captions that pick out their clip more often, but pads them with nonsense.
-_RELUCTANCE_TO_END = 1.5
 
 
 class Composer:
@@ -47,7 +45,6 @@ class Composer:
             np.linspace(*_LEANINGS, half), telling[concepts.of_word[listed["words"]]]
         )
         favour[half:, : UNKNOWN + 1] = 0
-        favour[half:, END] = 0 if brief else -_RELUCTANCE_TO_END
         temperatures = np.full(2 * half, _LEANING_TEMPERATURE, np.float32)
         temperatures[:half] = np.linspace(*_TEMPERATURES, half)
         drawn = sample(self._network, in_style(listed, brief), rules, temperatures, favour)

@@ -31,9 +31,10 @@ class Weights(NamedTuple):
     echo: float  # How much its objects repeat each other, as "dog" and "puppy" do.
 
 
-# Fitted on held-out MSR-VTT clips: for CIDEr, and for CIDEr with picking out the right clip.
+# Regressed on the CIDEr of candidates for held-out MSR-VTT clips, then rounded. The second leans
+# further to picking out the right clip, and to grammar, which CIDEr does not see.
 BRIEF = Weights(110, 1, 0.3, -0.6, 60, -9, 12, 2.5, -2, -2.4, -40)
-SPECIFIC = Weights(100, 3, 0.5, 0, 65, -8, 35, 7, -6, -4, -60)
+SPECIFIC = Weights(100, 3, 0.5, 0, 80, -16, 35, 10, -6, -4, -60)
 
 
 def ranked(
