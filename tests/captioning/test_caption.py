@@ -92,8 +92,9 @@ def test_a_changed_file_is_not_answered_from_the_cache(toy_model, toy_dataset, t
 def test_captioning_and_scoring_import_no_torch(toy_model, toy_dataset):
     script = """if True:
         import pkgutil, sys, clipsay
+        heavy = "models", "training", "experiments", "export", "__main__"
         for module in pkgutil.walk_packages(clipsay.__path__, "clipsay."):
-            if module.name.split(".")[1] not in ("models", "training", "export", "__main__"):
+            if module.name.split(".")[1] not in heavy:
                 __import__(module.name)
         clipsay.load_model(sys.argv[1], cache=False).caption(sys.argv[2])
         print(sorted({"torch", "transformers"} & set(sys.modules)))
@@ -111,3 +112,27 @@ def test_a_folder_that_is_no_model_says_why(tmp_path, config, cause):
         (tmp_path / "config.json").write_text(config)
     with pytest.raises(clipsay.ClipsayError, match=cause):
         clipsay.load_model(tmp_path)
+
+
+def test_python_scores_its_own_captions(toy_model, toy_dataset):
+    said = list(clipsay.load_model(toy_model).caption_all(toy_dataset))[::-1]
+    assert clipsay.evaluate(said, toy_dataset, metrics=["bleu"]).bleu4 == pytest.approx(100)
+
+
+def test_other_options_never_drop_another_videos_line(toy_model, toy_dataset, tmp_path):
+    model, output = clipsay.load_model(toy_model), tmp_path / "said.jsonl"
+    clipsay.write_captions(model, toy_dataset.with_name("clip0.mp4"), output)
+    with pytest.raises(clipsay.ClipsayError, match="other videos"):
+        clipsay.write_captions(model, toy_dataset.with_name("clip1.mp4"), output, brief=True)
+    assert "clip0" in output.read_text()
+
+
+def test_scores_replace_only_scores(command, toy_dataset, tmp_path):
+    rows = [{"id": f"clip{n}.mp4", "caption": text} for n, text in enumerate(SENTENCES)]
+    (said := tmp_path / "said.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    arguments = "evaluate", said, toy_dataset, "--metrics", "bleu", "--per-clip"
+    for _ in range(2):
+        command(*arguments, tmp_path / "scores.jsonl")
+    (tmp_path / "notes.txt").write_text("mine")
+    command(*arguments, tmp_path / "notes.txt", status=2)
+    assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -7,6 +7,7 @@ import pytest
 from synthetic import DOG, dog, scene, write
 
 import clipsay
+from clipsay.datasets import Clip
 
 TRUE, FALSE = "A white dog is lying on the floor.", "A white horse is lying on the floor."
 
@@ -50,6 +51,8 @@ def test_evidence_is_timed_where_it_shows(model, tmp_path, seconds, fps):
     [word] = model.check(video, "a dog").words
     assert word.time >= 0.75 * seconds
     assert word.support > 0.5
+    [row] = model.check_all([Clip("row", ("a dog",), video)])
+    assert row.words == (word,)
 
 
 def bars(random):
@@ -118,3 +121,32 @@ def test_a_dataset_gives_a_line_for_each_caption(command, tmp_path):
 def test_a_model_without_grounding_says_that_it_cannot_check(toy_model):
     with pytest.raises(clipsay.ClipsayError, match="cannot measure support"):
         clipsay.load_model(toy_model).check(DOG, TRUE)
+
+
+def test_a_denial_turns_the_verdict_round(model):
+    assert model.check(DOG, "there is no dog").support < 0.1
+    found = supports(model.check(DOG, "A dog without a brown horse isn't driving."))
+    assert min(found["dog"], found["horse"], found["driving"]) > 0.5
+
+
+def test_a_span_of_decoded_frames_is_kept_to(model):
+    frames = [film(0, 320, 180) for film in (scene(0), dog())]
+    before, after = (model.check(frames, "a dog", fps=1, start=at, end=at + 1) for at in (0, 1))
+    assert before.words[0].support < 0.5 < after.words[0].support
+
+
+def test_a_layout_that_lists_videos_apart_from_captions(command, tmp_path):
+    layout = {
+        "videos": [{"video_id": "dog", "split": "test"}],
+        "sentences": [{"video_id": "dog", "caption": text} for text in (TRUE, FALSE)],
+    }
+    (path := tmp_path / "info.json").write_text(json.dumps(layout))
+    options = "--split", "test", "--videos", DOG.parent, "--format", "jsonl"
+    lines = command("check", path, *options).stdout.splitlines()
+    assert [json.loads(line)["caption"] for line in lines] == [TRUE, FALSE]
+    assert len(command("caption", path, *options).stdout.splitlines()) == 1
+
+
+def test_captions_saved_elsewhere_can_be_checked(command, tmp_path):
+    command("caption", DOG.name, "--output", saved := tmp_path / "said.json", cwd=DOG.parent)
+    assert command("check", saved, "--format", "jsonl", cwd=DOG.parent).stdout.count("support") > 1

@@ -20,6 +20,7 @@ from clipsay.grounding.packing import unpack
 from clipsay.grounding.perceptron import sigmoid
 from clipsay.runtime.folder import GROUNDER, ModelFolder
 from clipsay.runtime.network import GraphNetwork
+from clipsay.text.english import denied
 from clipsay.text.sentences import is_english, sentence
 from clipsay.text.tagging import ContentWord, content_words
 
@@ -93,6 +94,7 @@ class GroundedWriter:
             return Caption(None, start, end, text, None, (), warning=warning)
         # A word need only be shown in one part, but each more part is one more chance of a fluke.
         odds = np.logaddexp.reduce(all_odds) - np.log(len(all_odds))
+        odds = np.where(denied(text, words), -odds, odds)
         times = np.array(all_times)[np.argmax(all_odds, 0), np.arange(len(words))]
         judged = tuple(
             Word(word.text, round(support, 4), round(time, 3))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from clipsay.captioning.results import Failure
@@ -24,7 +24,13 @@ def as_paths(paths: Paths) -> list[Path]:
 
 
 def expand(
-    paths: Paths, videos: Path | None = None, start: float | None = None, end: float | None = None
+    paths: Paths,
+    videos: Path | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    *,
+    split: str | None = None,
+    ids: Path | None = None,
 ) -> list[Clip | Failure]:
     """Each path is a video, a folder or a dataset. `videos` holds those that datasets name."""
     paths = as_paths(paths)
@@ -32,17 +38,25 @@ def expand(
         raise UsageError("a span needs a start of 0 or more, and an end after it")
     if (start, end) != (None, None) and (dataset := next(filter(is_dataset, paths), None)):
         raise UsageError(f"{dataset}: a dataset's rows give their own start and end")
-    return [item for path in paths for item in _expand(path, videos, start, end)]
+    if (split or ids) and not any(map(is_dataset, paths)):
+        raise UsageError("--split and --ids choose among a dataset's clips")
+
+    def read(path: Path) -> list[Clip]:
+        # A native row is a clip. In other layouts, a row may be one of a clip's captions.
+        merge = path.suffix.lower() not in (".jsonl", ".ndjson")
+        return read_dataset(path, split=split, ids=ids, videos=videos, merge=merge)
+
+    return [item for path in paths for item in _expand(path, read, start, end)]
 
 
 def _expand(
-    path: Path, videos: Path | None, start: float | None, end: float | None
+    path: Path, read: Callable[[Path], list[Clip]], start: float | None, end: float | None
 ) -> Sequence[Clip | Failure]:
     try:
         if path.is_dir():
             clips = [file_clip(video, start, end) for video in find_videos(path)]
         elif is_dataset(path):
-            clips = read_dataset(path, videos=videos, merge=False)
+            clips = read(path)
         else:
             clips = [file_clip(path, start, end)]
     except ClipsayError as error:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import clipsay
 from clipsay.captioning.cache import CaptionCache
-from clipsay.captioning.checking import check_clips
+from clipsay.captioning.checking import check_clips, read_claims
 from clipsay.captioning.grounded import GroundedWriter
 from clipsay.captioning.inputs import Paths, StrPath, expand, file_clip
 from clipsay.captioning.merging import merged
 from clipsay.captioning.results import Caption, Failure, Hit, Results
 from clipsay.captioning.writer import BeamWriter
 from clipsay.datasets import Clip
-from clipsay.errors import ModelError, VideoError
+from clipsay.errors import ModelError, UsageError, VideoError
 from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline, Watch
 from clipsay.features.precomputed import require_streams
@@ -53,7 +53,7 @@ class Model:
         if isinstance(video, str | os.PathLike):
             clip = file_clip(video, start, end)
             return self.describe(clip, self.pipeline.features(clip), brief)
-        footage = sample_arrays(video, self.folder.config.recipe.samplings, fps)
+        footage = sample_arrays(video, self.folder.config.recipe.samplings, fps, start, end)
         return self.describe(Clip(""), self.pipeline.extractor(footage), brief)
 
     def caption_all(
@@ -99,22 +99,23 @@ class Model:
     def check(
         self,
         video: Video,
-        caption: str,
+        caption: str | Caption,
         *,
         start: float | None = None,
         end: float | None = None,
         fps: float = 30,
     ) -> Caption:
         """Anyone's `caption`, with the support that a file or RGB frames give to each word."""
-        judge = self._judge
+        judge, caption = self._judge, str(caption)
         if isinstance(video, str | os.PathLike):
             with closing(self.pipeline.parts([file_clip(video, start, end)], None)) as each:
                 return replace(judge.check(next(each), caption), video=os.fspath(video))
-        footage = sample_arrays(video, self.folder.config.recipe.samplings, fps)
+        footage = sample_arrays(video, self.folder.config.recipe.samplings, fps, start, end)
         return judge.check([self.pipeline.extractor(footage)], caption)
 
-    def check_all(self, clips: Sequence[Clip]) -> Results:
+    def check_all(self, dataset: StrPath | Sequence[Clip]) -> Results:
         """Each caption of each of a dataset's clips, in order."""
+        clips = read_claims(Path(dataset)) if isinstance(dataset, str | os.PathLike) else dataset
         return check_clips(clips, self.pipeline, self._judge)
 
     def search(
@@ -178,11 +179,13 @@ def load_model(
 
     `precision` is that of the backbones: "int8" (the default on a CPU) or "float32".
     With `cache`, a video that was seen before is not decoded again.
-    `beam` overrides the width of the model's search.
+    `beam` overrides the width of the search of a paper's model.
     `features` has a file for each stream of a model that was trained on precomputed ones.
     """
     engine = Engine.choose(device, precision)
     opened = ModelFolder.open(BUNDLED if folder is None else Path(folder))
+    if beam and isinstance(opened.config.network, GroundedSettings):
+        raise UsageError("--beam: is for the papers' models; this one samples its sentences")
     require_streams(opened, features or ())
     if features:
         from clipsay.captioning.precomputed import PrecomputedModel

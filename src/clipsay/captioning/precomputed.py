@@ -52,11 +52,13 @@ class PrecomputedModel(Model):
         if shots or ray:
             raise UsageError("--features: shots, subtitles and --ray need the videos themselves")
         for item in inputs:
-            try:
-                yield iter([item if isinstance(item, Failure) else self._look_up(item)])
-            except DatasetError as error:
-                video = str(item.video) if item.video else None
-                yield iter([Failure(video, str(error), item.id or None)])
+            yield iter([item if isinstance(item, Failure) else self._attempt(item)])
+
+    def _attempt(self, clip: Clip) -> Caption | Failure:
+        try:
+            return self._look_up(clip)
+        except DatasetError as error:
+            return Failure.of(clip, error)
 
     def _look_up(self, clip: Clip) -> Caption:
         if faults := self._store.faults([clip], self.folder.config.widths):

@@ -1,6 +1,8 @@
 """The `clipsay` command. Each subcommand imports its machinery only when it runs."""
 
+import os
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -48,9 +50,15 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="clipsay")
     except ClipsayError as error:
         for line in str(error).splitlines():
             notice(f"clipsay: {line}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        notice(f"clipsay: {error.filename or 'cannot write'}: {error.strerror or error}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or flushing it at exit fails once more.
+        sys.exit(1)

@@ -8,8 +8,10 @@ import typer
 from clipsay.cli.options import (
     DeviceOption,
     FeaturesOption,
+    IdsOption,
     ModelOption,
     PrecisionOption,
+    SplitOption,
     VideosOption,
 )
 from clipsay.cli.ray_option import RayOption
@@ -37,9 +39,11 @@ def caption(
     ] = None,
     start: Seconds = None,
     end: Seconds = None,
+    split: SplitOption = None,
+    ids: IdsOption = None,
     videos: VideosOption = None,
     features: FeaturesOption = None,
-    beam: Annotated[int | None, typer.Option(min=1, max=100, help="1 is greedy search.")] = None,
+    beam: Annotated[int | None, typer.Option(min=1, max=100, help="Of the papers' models.")] = None,
     device: DeviceOption = "cpu",
     precision: PrecisionOption = None,
     cache: Annotated[bool, typer.Option(help="Keep and reuse features and captions.")] = True,
@@ -63,6 +67,8 @@ def caption(
         start=start,
         end=end,
         videos=videos,
+        split=split,
+        ids=ids,
         ray=ray,
     )
     raise typer.Exit(bool(failures))

@@ -28,9 +28,10 @@ def check(
     cache: Annotated[bool, typer.Option(help="Keep and reuse features.")] = True,
 ) -> None:
     """Show which words of a caption the video supports."""
+    from clipsay.captioning.checking import read_claims
     from clipsay.captioning.model import load_model
     from clipsay.captioning.results import Failure
-    from clipsay.datasets import Clip, is_dataset, read_dataset
+    from clipsay.datasets import Clip, is_dataset
     from clipsay.outputs.lines import json_line, report
     from clipsay.outputs.verdicts import verdict_lines
     from clipsay.progress import notice, track
@@ -38,7 +39,7 @@ def check(
     if is_dataset(path) != (caption is None):
         raise UsageError(f"{path}: give a video and a caption, or a dataset alone")
     if caption is None:
-        clips = read_dataset(path, split=split, ids=ids, videos=videos, merge=False)
+        clips = read_claims(path, split, ids, videos)
     else:
         clips = [Clip("", (caption,), path)]
     results = load_model(model, device=device, precision=precision, cache=cache).check_all(clips)

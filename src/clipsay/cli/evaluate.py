@@ -1,6 +1,7 @@
 """`clipsay evaluate`: score captions against references."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +12,8 @@ import typer
 import clipsay
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.progress import notice
+
+_A_SCORE = re.compile(rb'"(?:bleu1|meteor|rouge_l|cider|coaha|faithfulness)": ')
 
 
 class Format(StrEnum):
@@ -52,6 +55,8 @@ def evaluate(
     inputs = [predictions, references, against, split, ids, corpus, vectors]
     if per_clip and any(_is_same_file(per_clip, Path(path)) for path in inputs if path):
         raise UsageError(f"{per_clip}: is an input, which --per-clip would overwrite")
+    if per_clip and per_clip.is_file() and not _holds_scores(per_clip):
+        raise UsageError(f"{per_clip}: left alone: it holds something other than clips' scores")
     result = clipsay.evaluate(
         predictions,
         references,
@@ -73,6 +78,12 @@ def evaluate(
 
 def _is_same_file(one: Path, other: Path) -> bool:
     return one.is_file() and other.is_file() and one.samefile(other)
+
+
+def _holds_scores(path: Path) -> bool:
+    with path.open("rb") as file:
+        line = file.readline(4096)
+    return not line or (line.startswith(b'{"id": ') and bool(_A_SCORE.search(line)))
 
 
 def _write_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:

@@ -1,18 +1,12 @@
 """Finding a clip by id, by the end of its path, or by its file stem."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 from clipsay.datasets.clip import Clip
-
-_VIDEO_NAME = re.compile(
-    r"\.(3g2|3gp|asf|avi|divx|dv|f4v|flv|gif|h264|h265|hevc|m2t|m2ts|m2v|m4v|mkv|mov|mp4|mpeg|mpg"
-    r"|mts|mxf|ogv|qt|rm|rmvb|ts|vob|webm|wmv|y4m)\Z",
-    re.IGNORECASE,
-)
+from clipsay.suffixes import VIDEO_SUFFIX
 
 Item = TypeVar("Item")
 
@@ -23,12 +17,12 @@ def composed(text: str) -> str:
 
 
 def is_video_name(name: str) -> bool:
-    return _VIDEO_NAME.search(name) is not None
+    return VIDEO_SUFFIX.search(name) is not None
 
 
 def stem(name: str) -> str:
     """A name without folders or a video suffix. Other dots stay, for `take.1` is not `take.2`."""
-    return _VIDEO_NAME.sub("", composed(name).replace("\\", "/").rpartition("/")[2])
+    return VIDEO_SUFFIX.sub("", composed(name).replace("\\", "/").rpartition("/")[2])
 
 
 def every_name(clip: Clip) -> tuple[str, ...]:

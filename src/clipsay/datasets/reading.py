@@ -37,13 +37,17 @@ def read_dataset(
     """
     with opened(path) as text:
         clips = gather(_records(text), path.parent, merge=merge)
+        described = {clip.id for clip in clips if clip.captions}
+        if any(not (clip.captions or clip.error) and clip.id in described for clip in clips):
+            # The layout lists its videos apart from its captions, so no row is a whole clip.
+            clips = gather(_records(text), path.parent, merge=True)
         if not clips:
             raise DatasetError("holds no clips")
     if ids is not None:
         clips = with_other_names(clips, ids)
     if split is not None:
         clips = select(clips, split, source=path, msvd=ids is not None)
-    return clips if videos is None else with_videos(clips, videos)
+    return clips if videos is None else with_videos(clips, Path(videos))
 
 
 def _records(text: str) -> Iterator[Record]:

@@ -51,7 +51,7 @@ class FeatureStore:
         with closing(Decoder()) as decoder:
             for clip in clips:
                 try:
-                    if self._key(clip) not in self._cache and clip.video:
+                    if self._cache.key_of(clip) not in self._cache and clip.video:
                         decoder.duration(clip.video)
                 except VideoError as error:
                     faults.append(str(error))
@@ -62,16 +62,11 @@ class FeatureStore:
 
     def fingerprint(self, clip: Clip) -> str:
         try:
-            return self._key(clip)
+            return self._cache.key_of(clip)
         except VideoError:
             return ""
 
     def __getitem__(self, clip: Clip) -> dict[str, Floats]:
-        if not (features := self._cache.get(self._key(clip))):
+        if not (features := self._cache.get(self._cache.key_of(clip))):
             raise ClipsayError(f"{clip.id}: its video or the cache changed during the run")
         return features.streams
-
-    def _key(self, clip: Clip) -> str:
-        if clip.video is None:
-            raise VideoError(f"{clip.id}: names no video file; give --videos DIR")
-        return self._cache.key(clip.video, clip.start, clip.end)

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from clipsay.captioning.results import Caption, Failure
 from clipsay.datasets import Clip, pair, read_dataset
 from clipsay.errors import DatasetError, UsageError
 
 FilePath = str | os.PathLike[str]
 Captions = str | Sequence[str]
-Source = FilePath | Mapping[Any, Captions] | Sequence[Captions]
+Source = FilePath | Mapping[Any, Captions] | Sequence[Captions | Caption | Failure]
 
 
 def read_references(source: Source, split: str | None, ids: FilePath | None) -> list[Clip]:
@@ -26,7 +28,23 @@ def read_clips(source: Source) -> list[Clip]:
     if isinstance(source, str | os.PathLike):
         return read_dataset(Path(source))
     entries = source.items() if isinstance(source, Mapping) else enumerate(source)
-    return [Clip(str(key), _captions(key, value)) for key, value in entries]
+    by_place = not isinstance(source, Mapping)
+    return [
+        _written(value, key)
+        if by_place and isinstance(value, Caption | Failure)
+        else Clip(str(key), _captions(key, value))
+        for key, value in entries
+    ]
+
+
+def _written(result: Caption | Failure, place: int) -> Clip:
+    """As if it had been saved as a JSON line, and read back."""
+    clip = Clip(
+        result.id or result.video or str(place), video=Path(result.video) if result.video else None
+    )
+    if isinstance(result, Failure):
+        return replace(clip, error=result.error)
+    return replace(clip, captions=(result.caption,), start=result.start, end=result.end)
 
 
 def in_step(
@@ -53,6 +71,7 @@ def _paired(
 
 
 def _captions(key: object, value: object) -> tuple[str, ...]:
+    value = value.caption if isinstance(value, Caption) else value
     captions = tuple(value) if isinstance(value, list | tuple) else (value,)
     if not all(isinstance(caption, str) for caption in captions):
         raise DatasetError(f"clip {key!r}: expected a caption or a list of them, not {value!r:.60}")

@@ -15,6 +15,7 @@ from clipsay.outputs.files import ResultFile, reporting
 from clipsay.outputs.journal import Journal, Receipt
 from clipsay.storage import cache_key
 
+BARE = "bare "  # Begins the style of a lone sentence, which names no video and may be replaced.
 _JOURNAL = ".clipsay-journal"
 
 
@@ -85,7 +86,7 @@ class LineFile:
             for receipt, _ in self._file.entries.values()
             if receipt.stamp and receipt.source not in self._sources
         ]
-        if len(self._file.entries) > 1 and any(receipt.style != style for receipt in others):
+        if any(other.style != style and not other.style.startswith(BARE) for other in others):
             raise UsageError(f"{path}: left alone: it holds other videos, done with other options")
         self._order = [*(receipt.source for receipt in others), *self._sources]
         self._is_current = all(e.receipt.style == style for e in self._file.entries.values())

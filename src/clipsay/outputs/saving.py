@@ -12,6 +12,7 @@ from clipsay.captioning.results import Caption, Failure, Results
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
 from clipsay.outputs.destinations import (
+    BARE,
     Destination,
     LineFile,
     StandardOutput,
@@ -40,13 +41,17 @@ def write_captions(
     start: float | None = None,
     end: float | None = None,
     videos: Path | None = None,
+    split: str | None = None,
+    ids: Path | None = None,
     ray: str | None = None,
 ) -> list[Failure]:
     """Does what `clipsay caption` does, notices included, and gives the inputs that failed."""
     paths = as_paths(paths)
+    if output == "":
+        raise UsageError("--output: the name is empty")
     if output is not None and os.fspath(output) in ("-", "/dev/stdout"):
         output = None
-    if not (tasks := tasks_of(expand(paths, videos, start, end))):
+    if not (tasks := tasks_of(expand(paths, videos, start, end, split=split, ids=ids))):
         return []
     named = len(tasks) > 1 or any(path.is_dir() for path in paths)
     format = format or _format_of(output, paths)
@@ -55,7 +60,7 @@ def write_captions(
     shots = True if shots is None and format in _SUBTITLES else shots
     # A bare sentence does not say which video it is of, so it cannot share a file.
     alone = [task.source for task in tasks if format == "text" and not named]
-    style = cache_key(model.signature, repr((format, brief, shots, alone)))
+    style = BARE * bool(alone) + cache_key(model.signature, repr((format, brief, shots, alone)))
 
     with closing(_destination(output, format, style, paths, tasks, named)) as destination:
         todo = _unfinished(tasks, destination)
@@ -82,7 +87,8 @@ def _format_of(output: StrPath | None, paths: Sequence[Path]) -> Format:
     suffix = Path(output).suffix.lower()
     if _is_folder(output) or (not suffix and any(path.is_dir() for path in paths)):
         return "srt"
-    formats: dict[str, Format] = {".jsonl": "jsonl", ".srt": "srt", ".vtt": "vtt"}
+    formats: dict[str, Format] = {".srt": "srt", ".vtt": "vtt"}
+    formats |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
     return formats.get(suffix, "text")
 
 

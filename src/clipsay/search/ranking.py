@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def search(
     _check(text, top)
     space = Space(model.folder, model.engine)
     index = Index(model, space)
-    clips = [item for item in dict.fromkeys(inputs) if isinstance(item, Clip)]
+    clips = [*{replace(item, captions=()): None for item in inputs if isinstance(item, Clip)}]
     failures = [item for item in inputs if isinstance(item, Failure)]
 
     def readable() -> Iterator[Entry]:

@@ -1,13 +1,18 @@
 """Whether a caption is English at all, and whether it is a sentence fit to show."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from itertools import zip_longest
 
-from clipsay.text.tagging import content_words, in_dictionary, normalised
+from clipsay.text.tagging import ContentWord, content_words, in_dictionary, normalised
 
 _WORD = re.compile(r"[^\W\d_]+(?:['\u2019]\w+)?")
 _LATIN = re.compile(r"[a-z\u00df-\u024f]")
 
+_DENIAL = re.compile(
+    r"(?:\b(?:no|not(?! only)|never|without|nobody|cannot|neither|nor)|n['\u2019]t)\b[^.,;!?]*$",
+    re.IGNORECASE,
+)
 _AUXILIARIES = frozenset({"is", "are", "was", "were", "has", "have", "can", "does", "do"})
 # The people who caption research clips sometimes judge those in them.
 _DEMEANING = re.compile(
@@ -64,3 +69,14 @@ def _is_whole(text: str) -> bool:
     opening = text[: verbs[0].start].split() if verbs else words
     is_finite = bool(verbs) and not verbs[0].text.endswith(("ing", "ed")) and "to" not in opening
     return len(set(lemmas)) == len(lemmas) and (is_finite or not _AUXILIARIES.isdisjoint(opening))
+
+
+def denied(text: str, words: Sequence[ContentWord]) -> list[bool]:
+    """Which words a "no", "not" or "without" denies: the next one, past its attributes."""
+    flags, is_pending, at = [], False, 0
+    for word, following in zip_longest(words, words[1:]):
+        is_pending = is_pending or bool(_DENIAL.search(text, at, word.start))
+        leads_on = word.kind == "attribute" and following and following.start == word.end + 1
+        flags.append(is_pending and not leads_on)
+        is_pending, at = is_pending and bool(leads_on), word.end
+    return flags

@@ -35,16 +35,17 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
     return Footage(start, end, frames, track.take_warning(end))
 
 
-def sample_frames(frames: Sequence[Pixels], samplings: Sequence[Sampling], fps: float) -> Footage:
+def sample_frames(
+    frames: Sequence[Pixels], samplings: Sequence[Sampling], fps: float, start: float, end: float
+) -> Footage:
     scale = Scaler()
 
     @cache
     def convert(index: int, size: int) -> Pixels:
         return scale(VideoFrame.from_ndarray(np.ascontiguousarray(frames[index]), "rgb24"), size)
 
-    end = len(frames) / fps
-    sampled = gather(samplings, 0.0, end, lambda instant, size: convert(int(instant * fps), size))
-    return Footage(0.0, end, sampled)
+    sampled = gather(samplings, start, end, lambda instant, size: convert(int(instant * fps), size))
+    return Footage(start, end, sampled)
 
 
 def _stretches(track: Track, instants: Sequence[float]) -> list[list[float]]:

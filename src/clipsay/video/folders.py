@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clipsay.errors import VideoError
+from clipsay.suffixes import VIDEO_SUFFIX
 
-_EXTENSIONS = (
-    ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .m2t .m2ts .m2v .m4v .mkv .mov "
-    ".mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m"
-)
-_SUFFIXES = frozenset(_EXTENSIONS.split())
 _Entries = list[os.DirEntry[str]]
 
 
@@ -36,7 +32,7 @@ def _walk(folder: Path, entries: _Entries, root: Path, seen: set[Path]) -> Itera
             continue
         if inside is not None:
             yield from _walk(path, inside, root, seen)
-        elif path.suffix.lower() in _SUFFIXES:
+        elif VIDEO_SUFFIX.search(path.name):
             yield path
 
 

@@ -76,7 +76,11 @@ duration, sample, shots = _READER.duration, _READER.sample, _READER.shots
 
 
 def sample_arrays(
-    frames: Pixels | Sequence[Pixels], samplings: Sequence[Sampling], fps: float = 30.0
+    frames: Pixels | Sequence[Pixels],
+    samplings: Sequence[Sampling],
+    fps: float = 30.0,
+    start: float | None = None,
+    end: float | None = None,
 ) -> Footage:
     """As `sample`, for frames already decoded: each (height, width, 3), RGB, uint8."""
     from clipsay.video.clips import sample_frames
@@ -97,7 +101,10 @@ def sample_arrays(
             )
         if array.dtype != np.uint8:
             raise VideoError(f"frames: frame {index} is {array.dtype}; pass uint8, from 0 to 255")
-    return sample_frames(arrays, samplings, fps)
+    start, end = start or 0.0, min(len(arrays) / fps, math.inf if end is None else end)
+    if not 0 <= start < end:
+        raise VideoError(f"frames: there are none from {start:g} s to {end:g} s")
+    return sample_frames(arrays, samplings, fps, start, end)
 
 
 def _span(
