@@ -43,7 +43,9 @@ def test_python_prints_what_its_comments_say(code):
 def test_every_option_in_a_command_line_exists():
     commands = typer.main.get_command(app).commands
     for page, text in PAGES.items():
-        for name, rest in re.findall(r"^clipsay ([a-z]+) ([^#\n]*)", text.replace("\\\n", ""), re.M):
+        for name, rest in re.findall(
+            r"^clipsay ([a-z]+) ([^#\n]*)", text.replace("\\\n", ""), re.M
+        ):
             if name in commands:
                 known = {o for p in commands[name].params for o in [*p.opts, *p.secondary_opts]}
                 assert set(re.findall(r"(?<= )--[\w-]+", f" {rest}")) <= known, page
