@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 from clipsay.captioning.results import Caption, Word
 from clipsay.features.extractor import Features
@@ -22,5 +23,8 @@ class CaptionCache:
         key = cache_key(self._signature, hashlib.sha256(streams).hexdigest(), about)
         if (stored := self._shelf.get(key)) is None:
             self._shelf.put(key, stored := json.dumps(asdict(write())).encode())
-        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(stored).items()}
-        return Caption(**fields | {"words": tuple(Word(**word) for word in fields["words"])})
+        fields: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(stored).items()
+        }
+        fields["words"] = tuple(Word(**word) for word in fields["words"])
+        return Caption(**fields)

@@ -1,6 +1,7 @@
 """Writing and checking captions with a model that can measure its words' support."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ContextDecorator
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +26,7 @@ from clipsay.text.sentences import is_english, sentence
 from clipsay.text.tagging import ContentWord, content_words
 
 # After each product, BLAS's other threads would spin for 0.1 s on the cores of the backbones.
-_on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+_on_one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class GroundedWriter:
