@@ -39,5 +39,6 @@ def test_a_full_disk_says_so_and_leaves_nothing(command, toy_model, tmp_path):
 def test_a_checkpoint_that_lacks_weights_is_refused(command, toy_dataset, tiny_backbone, tmp_path):
     deeper = shutil.copytree(tiny_backbone, tmp_path / "deeper")
     config = json.loads((deeper / "config.json").read_text())
-    (deeper / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 2}))
+    config["vision_config"]["num_hidden_layers"] = 2
+    (deeper / "config.json").write_text(json.dumps(config))
     assert "lacks" in command("extract", toy_dataset, *tiny.settings(deeper), status=1).stderr

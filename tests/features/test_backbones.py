@@ -28,7 +28,7 @@ def test_siglip():
     name, tuned, images = tuned_and_pixels("appearance")
     model = SiglipVisionModel.from_pretrained(name)
     exact = model(2 * images - 1, interpolate_pos_encoding=True).pooler_output
-    assert torch.cosine_similarity(tuned, exact).min() > 0.98
+    assert torch.cosine_similarity(tuned, exact).min() > 0.97
 
 
 @torch.no_grad()

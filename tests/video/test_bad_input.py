@@ -143,10 +143,12 @@ for path in sys.argv[2:]:
 def test_files_past_the_limits_are_refused_under_a_memory_cap(tmp_path):
     refused = {
         write_huge_gif(tmp_path / "a.gif", 16_000): "16000x16000 is over the limit",
-        write_many_streams(tmp_path / "some.mp4", 600): "600 streams, over the limit of 500",
+        write_many_streams(tmp_path / "some.mp4", 600): "500",  # Counted, or out of memory.
         write_many_streams(tmp_path / "many.mp4", 2000): "more than 500 streams",
     }
     command = [sys.executable, "-c", UNDER_A_CAP, write(tmp_path / "a.mp4"), *refused]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
     for line, cause in zip(lines, refused.values(), strict=True):
-        assert cause in line
+        assert cause in line.partition(": ")[2]
+    with pytest.raises(VideoError, match="600 streams, over the limit of 500"):
+        sample(tmp_path / "some.mp4", [SAMPLING])
