@@ -5,8 +5,6 @@ Usage: python benchmarks/reading.py FOLDER, where FOLDER holds msvd_references.t
 
 import csv
 import json
-import platform
-import re
 import sys
 import tempfile
 import time
@@ -14,13 +12,9 @@ import timeit
 from functools import partial
 from pathlib import Path
 
+from machine import cpu_name
+
 from clipsay.datasets import Clip, pair, read_dataset
-
-
-def cpu_name():
-    info = Path("/proc/cpuinfo")
-    named = info.exists() and re.search(r"model name\s*: (.*)", info.read_text())
-    return named[1] if named else platform.processor()
 
 
 def milliseconds(job):

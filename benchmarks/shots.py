@@ -10,8 +10,6 @@ PARTS is some of cuts,length,4k,clips.
 import argparse
 import csv
 import json
-import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -20,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import av
+from machine import cpu_name
 
 from clipsay.video import Sampling, duration, sample
 
@@ -185,13 +184,6 @@ def measure_clips(data, *_):
     for clip in sorted((data / "originals").iterdir()):
         ours = best_of_three(lambda video: sample(video, [SAMPLING]), clip)
         print(f"  {clip.name:22} {ours}; {best_of_three(bare_decode, clip)}")
-
-
-def cpu_name():
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.split(": ")[1] for line in lines if line.startswith("model name"))
-    return f"{next(names, platform.processor())}, {os.cpu_count()} cores"
 
 
 def main():

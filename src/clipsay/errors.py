@@ -27,3 +27,8 @@ class ModelError(ClipsayError):
 
 class TrainingError(ClipsayError):
     """A run cannot start or go on."""
+
+
+def first_line(message: object) -> str:
+    """Of another library's error or log, for a message that must fit one line."""
+    return str(message).strip().partition("\n")[0]

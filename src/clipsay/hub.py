@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from clipsay.errors import ModelError
+from clipsay.errors import ModelError, first_line
 
 
 def is_local(model: str) -> bool:
@@ -23,6 +23,6 @@ def fetch(model: str, *filenames: str) -> Path:
         try:
             path = Path(found if isinstance(found, str) else hf_hub_download(model, name))
         except Exception as error:  # The hub raises from several unrelated families.
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            cause = first_line(error) or type(error).__name__
             raise ModelError(f"{model}: cannot download {name}: {cause}") from error
     return path.parents[name.count("/")]

@@ -13,7 +13,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from clipsay.errors import ClipsayError, UsageError
+from clipsay.errors import ClipsayError, UsageError, first_line
 from clipsay.progress import notice
 
 _NO_STATISTICS = {
@@ -54,7 +54,7 @@ def connected(address: str) -> Iterator[None]:
 
 def _pass_on(message: dict[str, Any], ignore_prefix: bool) -> None:
     for text in message["lines"]:
-        notice(f"clipsay: Ray: {_first_line(text)}")
+        notice(f"clipsay: Ray: {first_line(text)}")
 
 
 @contextmanager
@@ -91,7 +91,7 @@ def _start() -> None:
                 log_to_driver=False,
             )
         except Exception as error:  # Ray raises the base class when its node is slow to start.
-            raise ClipsayError(f"cannot start Ray: {_first_line(error)}") from error
+            raise ClipsayError(f"cannot start Ray: {first_line(error)}") from error
 
 
 def _join(address: str) -> None:
@@ -105,8 +105,4 @@ def _join(address: str) -> None:
             socket.create_connection((place.hostname, place.port), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        raise ClipsayError(f"{address}: cannot join a Ray cluster: {_first_line(error)}") from error
-
-
-def _first_line(message: object) -> str:
-    return str(message).strip().partition("\n")[0]
+        raise ClipsayError(f"{address}: cannot join a Ray cluster: {first_line(error)}") from error

@@ -5,8 +5,10 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from clipsay.errors import first_line
+
 job, argument, target = sys.argv[1:]
 try:
     import_module(f"clipsay.export.{job}").export(Path(target), **json.loads(argument))
 except Exception as error:
-    sys.exit(str(error).strip().partition("\n")[0] or type(error).__name__)
+    sys.exit(first_line(error) or type(error).__name__)

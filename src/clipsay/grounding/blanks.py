@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clipsay.geometry import unit
 from clipsay.graphs import Array, Floats
-from clipsay.grounding.space import unit
 
 SENTENCES = (
     "The screen is blank.",

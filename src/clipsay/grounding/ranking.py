@@ -7,10 +7,10 @@ import numpy as np
 
 from clipsay.decoding.consensus import agreement
 from clipsay.decoding.sampling import Sample
+from clipsay.geometry import unit
 from clipsay.graphs import Floats
 from clipsay.grounding.concepts import KINDS
 from clipsay.grounding.grounder import Grounder, Sight
-from clipsay.grounding.space import unit
 
 _ALIKE = 0.35  # The cosine above which two objects begin to repeat each other.
 

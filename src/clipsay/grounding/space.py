@@ -4,12 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clipsay.geometry import unit
 from clipsay.graphs import Array, Floats
-
-
-def unit(vectors: Array) -> Floats:
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
-    return scaled
 
 
 @dataclass(frozen=True)

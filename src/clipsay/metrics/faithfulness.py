@@ -8,10 +8,11 @@ from statistics import fmean
 
 import numpy as np
 
+from clipsay.geometry import unit
 from clipsay.text import tagging, thesaurus, vectors
 from clipsay.text.claims import Claim, support
 from clipsay.text.tagging import content_words, sentences
-from clipsay.text.vectors import Vectors, embed, unit, word_vectors
+from clipsay.text.vectors import Vectors, embed, word_vectors
 
 # Shares of faithfulness, rounded from a regression on people's scores (benchmarks/judgements.py).
 _WORDS, _WEAKEST_WORDS, _GIST = 35, 25, 40

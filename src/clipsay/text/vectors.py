@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from clipsay import hub
 from clipsay.errors import ModelError
+from clipsay.geometry import unit
 from clipsay.graphs import Graph
 
 Vectors = NDArray[np.float32]
@@ -52,13 +53,6 @@ def word_vectors(words: Iterable[str], file: Path | None = None) -> dict[str, Ve
     new = sorted(wanted - _embedded_words.keys())
     _embedded_words.update(zip(new, embed(new), strict=True))
     return {word: _embedded_words[word] for word in wanted}
-
-
-def unit(vectors: Vectors) -> Vectors:
-    """Each row scaled to length one; a row of zeros stays so."""
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    scaled: Vectors = vectors / np.maximum(norms, np.float32(1e-12))
-    return scaled
 
 
 def signature(file: Path | None = None) -> str:

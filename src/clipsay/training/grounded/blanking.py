@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from clipsay.geometry import unit
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.blanks import NONE, Blanks
-from clipsay.grounding.space import unit
 
 _HEIGHT, _WIDTH = 480, 640
 _BARS = np.array([[1, 1, 1], [1, 1, 0], [0, 1, 1], [0, 1, 0], [1, 0, 1], [1, 0, 0], [0, 0, 1]])

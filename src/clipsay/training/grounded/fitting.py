@@ -8,11 +8,12 @@ import numpy as np
 
 from clipsay.features.extractor import Extractor
 from clipsay.features.texts import text_vectors
+from clipsay.geometry import unit
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.grounder import Grounder, Sight
 from clipsay.grounding.perceptron import Perceptron
 from clipsay.grounding.phrases import Phrases
-from clipsay.grounding.space import Space, unit
+from clipsay.grounding.space import Space
 from clipsay.runtime.protocol import Arrays
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.grounded.blanking import fit_blanks

@@ -11,7 +11,7 @@ from clipsay.features.texts import text_vectors
 from clipsay.grounding.concepts import Concepts
 from clipsay.grounding.grounder import Grounder
 from clipsay.grounding.memory import Memory
-from clipsay.training.grounded.corpus import Lemmas, clip_shares
+from clipsay.training.grounded.corpus import Lemmas, Numbered, clip_shares
 from clipsay.training.grounded.distilling import weighted
 from clipsay.training.grounded.fitting import Evidence
 from clipsay.training.grounded.remembering import remember
@@ -19,8 +19,9 @@ from clipsay.training.grounded.remembering import remember
 
 def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Grounder:
     """The vocabulary of `evidence` starts with the parent's."""
-    senses, concepts = parent.senses, _grown_concepts(parent, evidence, extractor)
-    shares = clip_shares(numbered := evidence.numbered(evidence.captions), concepts)
+    numbered = evidence.numbered(evidence.captions)
+    senses, concepts = parent.senses, _grown_concepts(parent, evidence, numbered, extractor)
+    shares = clip_shares(numbered, concepts)
     old = senses.described
     rows = np.arange(len(old.keys)).repeat(old.concepts.shape[1])
     cells = old.shares.ravel(), (rows, old.concepts.ravel())
@@ -38,7 +39,9 @@ def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) ->
     return replace(parent, senses=grown, phrases=parent.phrases.including(chain(*numbered)))
 
 
-def _grown_concepts(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Concepts:
+def _grown_concepts(
+    parent: Grounder, evidence: Evidence, numbered: list[list[Numbered]], extractor: Extractor
+) -> Concepts:
     old = parent.senses.concepts
     lemmas = Lemmas.find([*chain.from_iterable(evidence.captions)], evidence.vocabulary)
     of_new_word = lemmas.of_word[len(old.of_word) :]
@@ -50,7 +53,7 @@ def _grown_concepts(parent: Grounder, evidence: Evidence, extractor: Extractor) 
         backbone = extractor.recipe.streams[parent.streams[-1]].backbone.name
         read = text_vectors(backbone, [lemmas.spellings[n] for n in added], extractor.engine)
         vectors = np.vstack([vectors, parent.vectors_of_new(read)])
-    mentioned = clip_shares(evidence.numbered(evidence.captions), lemmas).sum(0)[added]
+    mentioned = clip_shares(numbered, lemmas).sum(0)[added]
     clips = len(evidence.captions) + len(parent.senses.described.keys)
     return Concepts(
         names,
