@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from clipsay.text.tagging import ContentWord, content_words, sentences
+from clipsay.text.tagging import ContentWord, content_words, content_words_of, sentences
 
 
 def lemmas(text, kind):
@@ -93,6 +93,11 @@ def test_any_text_gives_ordered_spans_and_the_words_of_its_sentences(text):
     assert edges == sorted(edges)
     apart = [word for sentence in sentences(text) for word in content_words(sentence)]
     assert [(w.lemma, w.kind) for w in apart] == [(w.lemma, w.kind) for w in words]
+
+
+def test_texts_tagged_together_do_not_affect_each_other():
+    texts = ["Slices", "a man", "slices bread. Fish", "", "the", "fish", "...", "Men fish"] * 20
+    assert list(content_words_of(texts)) == list(map(content_words, texts))
 
 
 def test_tagging_loads_no_model_runtime():

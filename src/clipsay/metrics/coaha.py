@@ -1,12 +1,14 @@
 """COAHA: object and action hallucination (Ullah and Mohanta, 2022, section 3.6)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
 from clipsay.text import tagging
 from clipsay.text import vectors as text_vectors
+from clipsay.text.claims import Claim, claims_by_text
 from clipsay.text.tagging import Kind, content_words
 from clipsay.text.tokens import tokenize
 from clipsay.text.vectors import Vectors, word_vectors
@@ -46,7 +48,11 @@ def coaha(
     predictions: Sequence[str], references: Sequence[Sequence[str]], vectors: Path | None = None
 ) -> list[Hallucination]:
     """Each clip's scores. `vectors` is a fastText .vec file, to use in place of MiniLM."""
-    clips = [_mentions(*clip) for clip in zip(predictions, references, strict=True)]
+    claims = claims_by_text(frozenset(chain(*references)))
+    clips = [
+        _mentions(prediction, {claim for text in captions for claim in claims[text]})
+        for prediction, captions in zip(predictions, references, strict=True)
+    ]
     words = (word for clip in clips for mentions in clip for word in mentions.words_to_compare())
     table = word_vectors(words, vectors)
     scores = []
@@ -67,13 +73,12 @@ def signature(vectors: Path | None = None) -> str:
     return f"{tagging.signature()}|{text_vectors.signature(vectors)}"
 
 
-def _mentions(prediction: str, references: Iterable[str]) -> tuple[_Mentions, _Mentions]:
+def _mentions(prediction: str, known: set[Claim]) -> tuple[_Mentions, _Mentions]:
     said = content_words(prediction)
-    known = {(word.kind, word.lemma) for text in references for word in content_words(text)}
 
     def of(kind: Kind) -> _Mentions:
-        referenced = sorted(lemma for its_kind, lemma in known if its_kind == kind)
-        new = [word for word in said if word.kind == kind and (kind, word.lemma) not in known]
+        referenced = sorted(claim.lemma for claim in known if claim.kind == kind)
+        new = [word for word in said if word.kind == kind and (word.lemma, kind) not in known]
         return _Mentions(referenced, {word.lemma: word.text for word in new})
 
     return of("object"), of("action")

@@ -10,7 +10,7 @@ import numpy as np
 
 from clipsay.geometry import unit
 from clipsay.text import tagging, thesaurus, vectors
-from clipsay.text.claims import Claim, support
+from clipsay.text.claims import Claim, claims_by_text, support
 from clipsay.text.tagging import content_words, sentences
 from clipsay.text.vectors import Vectors, embed, word_vectors
 
@@ -34,7 +34,7 @@ class _Clip:
     caption: str
     sentences: list[dict[Claim, str]]  # Those of the caption's that claim something.
     said: dict[Claim, str]  # With its spelling. Saying it twice earns nothing.
-    references: dict[str, list[Claim]]
+    references: dict[str, Sequence[Claim]]
     votes: Counter[Claim]  # How many references make each claim.
     voters: int
 
@@ -53,7 +53,8 @@ def faithfulness(
     predictions: Sequence[str], references: Sequence[Sequence[str]]
 ) -> list[Faithfulness]:
     """Each clip's scores, which depend on no other clip."""
-    clips = [_read(*clip) for clip in zip(predictions, references, strict=True)]
+    claims = claims_by_text(frozenset(chain(*references)))
+    clips = [_read(*clip, claims) for clip in zip(predictions, references, strict=True)]
     table = word_vectors(claim.lemma for clip in clips for claim in (*clip.said, *clip.votes))
     scores = [_score_words(clip, table) for clip in clips]
     gists = _gists(predictions, [words.nearest for words in scores])
@@ -80,10 +81,9 @@ def _distinct_sentences(text: str) -> list[str]:
     return list(dict.fromkeys(sentences(text)))
 
 
-def _read(caption: str, references: Sequence[str]) -> _Clip:
-    claims = {text: list(_claims(text)) for text in sorted(set(references))}
+def _read(caption: str, references: Sequence[str], claims: Mapping[str, Sequence[Claim]]) -> _Clip:
     votes = Counter(claim for text in sorted(references) for claim in claims[text])
-    telling = {text: made for text, made in claims.items() if made}
+    telling = {text: claims[text] for text in sorted(references) if claims[text]}
     voters = sum(text in telling for text in references)
     parts = [made for made in map(_claims, _distinct_sentences(caption)) if made]
     said = {claim: spelling for made in parts for claim, spelling in made.items()}

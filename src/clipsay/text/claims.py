@@ -1,12 +1,12 @@
 """What a caption's words claim, and how far one word supports another."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from clipsay.text.tagging import Kind
+from clipsay.text.tagging import Kind, content_words_of
 from clipsay.text.thesaurus import Meaning, information, meaning
 from clipsay.text.vectors import Vectors
 
@@ -43,6 +43,16 @@ class Claim(NamedTuple):
     def weight(self) -> float:
         """From 0 to 1: rare words claim more than common ones."""
         return information(self.lemma) * (_LIGHT_WEIGHT if self.is_light else 1)
+
+
+@lru_cache(1)
+def claims_by_text(texts: frozenset[str]) -> Mapping[str, Sequence[Claim]]:
+    """The last answer is kept, since each metric and each system asks about the same references."""
+    ordered, shared = sorted(texts), cache(Claim)
+    return {
+        text: tuple(dict.fromkeys(shared(word.lemma, word.kind) for word in words))
+        for text, words in zip(ordered, content_words_of(ordered), strict=True)
+    }
 
 
 def support(

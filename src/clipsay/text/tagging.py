@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +24,14 @@ TAGS = ("other", "noun", "noun+", "verb", "verb+", "adj")  # A plus marks an inf
 LAYERS = 3
 WINDOW = 5
 
-_KINDS: dict[str, Kind] = {"noun": "object", "verb": "action", "adj": "attribute"}
+_BATCH = 64  # Texts.
+_KINDS: dict[str, Kind] = {
+    "noun": "object",
+    "noun+": "object",
+    "verb": "action",
+    "verb+": "action",
+    "adj": "attribute",
+}
 _INFLECTED: dict[str, Part] = {"noun+": "noun", "verb+": "verb"}
 _MARKS = re.compile(r"['\u2019\u0300-\u036f]")
 _LETTER = r"(?:[^\W_][\u0300-\u036f]*)"
@@ -47,15 +55,23 @@ class ContentWord:
 
 def content_words(text: str) -> list[ContentWord]:
     """The content words of one or several sentences, in order."""
+    [words] = content_words_of([text])
+    return words
+
+
+def content_words_of(texts: Sequence[str]) -> Iterator[list[ContentWord]]:
+    """Those of each text in turn, which for many texts is quicker than a call each."""
     tagger = _tagger()
-    found = []
-    for tokens in _sentences(text):
-        words = [normalised(token[0]) for token in tokens]
-        for token, word, tag in zip(tokens, words, tagger.tags(words), strict=True):
-            if kind := _KINDS.get(tag.rstrip("+")):
-                lemma = tagger.lemma(word, _INFLECTED[tag]) if tag in _INFLECTED else word
-                found.append(ContentWord(token[0], lemma, kind, *token.span()))
-    return found
+    for start in range(0, len(texts), _BATCH):
+        batch = [list(_sentences(text)) for text in texts[start : start + _BATCH]]
+        words = [[normalised(token[0]) for token in tokens] for tokens in chain(*batch)]
+        tagged = zip(chain(*words), tagger.tags(words), strict=True)
+        for text in batch:
+            yield [
+                ContentWord(token[0], tagger.lemma(word, tag), _KINDS[tag], *token.span())
+                for token, (word, tag) in zip(chain(*text), tagged, strict=False)
+                if tag in _KINDS
+            ]
 
 
 def sentences(text: str) -> list[str]:
@@ -73,6 +89,7 @@ def signature() -> str:
     return f"tagger:{file_digest(WEIGHTS)[:8]}"
 
 
+@lru_cache(8192)
 def normalised(word: str) -> str:
     """In lower case, without accents or apostrophes, so "Sautéed" and "sauteed" are one word."""
     return _MARKS.sub("", unicodedata.normalize("NFD", word.lower()))
@@ -107,19 +124,26 @@ class _Tagger:
         self._rows = {feature: row for row, feature in enumerate(tables["features"])}
         lemmas = {part: frozenset(words.split()) for part, words in tables["lemmas"].items()}
         self.lexicon = Lexicon(lemmas, tables["irregular"])
-        self.lemma = lru_cache(8192)(self.lexicon.lemma)
+        self.lemma = lru_cache(8192)(self._lemma)
         self._embedding = lru_cache(8192)(self._embed)
 
-    def tags(self, words: Sequence[str]) -> list[str]:
-        margin = WINDOW // 2
-        windows = np.arange(len(words))[:, None] + np.arange(WINDOW)
-        padded = np.zeros((len(words) + 2 * margin, self._weights["embedding"].shape[1]), "f")
-        hidden = padded[margin:-margin]
-        hidden[:] = [self._embedding(word) for word in words]
+    def tags(self, sentences: Sequence[Sequence[str]]) -> list[str]:
+        """Of every word. The sentences lie end to end, with zeros that no window reaches across."""
+        margin, width = WINDOW // 2, self._weights["embedding"].shape[1]
+        vectors = [self._embedding(word) for word in chain(*sentences)]
+        hidden = np.array(vectors, "f").reshape(-1, width)
+        gaps = np.arange(len(sentences)).repeat([len(words) for words in sentences]) + 1
+        rows = np.arange(len(hidden)) + margin * gaps
+        windows = rows[:, None] + np.arange(-margin, margin + 1)
+        spaced = np.zeros((len(hidden) + margin * (len(sentences) + 1), width), "f")
         for layer in range(LAYERS):
-            context = padded.take(windows, axis=0).reshape(len(words), -1)
+            spaced[rows] = hidden
+            context = spaced.take(windows, axis=0).reshape(-1, WINDOW * width)
             hidden += np.maximum(self._linear(f"layer{layer}", context), 0)
         return [TAGS[best] for best in self._linear("output", hidden).argmax(axis=1).tolist()]
+
+    def _lemma(self, word: str, tag: str) -> str:
+        return self.lexicon.lemma(word, _INFLECTED[tag]) if tag in _INFLECTED else word
 
     def _linear(self, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         outputs: NDArray[np.float32] = inputs @ self._weights[name] + self._weights[f"{name}.bias"]
