@@ -31,15 +31,27 @@ def file_digest(path: Path) -> str:
 
 
 @contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """Turns a failure to write into one line. A closed pipe is no fault, and passes."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ClipsayError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+@contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yields a path to make a file or folder at, which becomes `target` only if all went well."""
     draft = target.with_name(f".{uuid.uuid4().hex[:12]}.{target.name}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        draft.replace(target)
-    except OSError as error:
-        raise ClipsayError(f"{target}: cannot write: {error.strerror or error}") from error
+        with writing(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)

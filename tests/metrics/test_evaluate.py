@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import subprocess
 import sys
 from statistics import fmean
@@ -212,6 +213,34 @@ def test_per_clip_never_overwrites_an_input(command, files):
     before = files[0].read_bytes()
     assert command(*files, "--metrics", PLAIN, "--per-clip", files[0])[0] == 2
     assert files[0].read_bytes() == before
+
+
+def test_per_clip_replaces_its_file_whole_or_not_at_all(command, files, tmp_path):
+    (link := tmp_path / "latest.jsonl").symlink_to(scores := tmp_path / "scores.jsonl")
+    scores.touch(0o600)
+    arguments = *files, "--metrics", "rouge", "--per-clip", link
+    assert command(*arguments)[0] == 0
+    assert (len((before := scores.read_text()).splitlines()), scores.stat().st_mode) == (
+        3,
+        0o100600,
+    )
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50, limits[1]))
+    try:
+        code, _, said = command(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (code, said) == (1, f"clipsay: {scores}: cannot write: File too large\n")
+    assert link.read_text() == before
+
+
+def test_per_clip_writes_into_a_pipe(command, files):
+    reader, writer = os.pipe()
+    assert command(*files, "--metrics", "rouge", "--per-clip", f"/dev/fd/{writer}")[0] == 0
+    os.close(writer)
+    with os.fdopen(reader) as lines:
+        assert [json.loads(line)["id"] for line in lines] == ["1", "2", "3"]
 
 
 def test_without_its_extra_meteor_says_how_to_install_it(monkeypatch):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import clipsay
-from clipsay.errors import ClipsayError, UsageError
+from clipsay.errors import UsageError
 from clipsay.progress import notice
 
 _A_SCORE = re.compile(rb'"(?:bleu1|meteor|rouge_l|cider|coaha|faithfulness)": ')
@@ -87,9 +87,12 @@ def _holds_scores(path: Path) -> bool:
 
 
 def _write_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    from clipsay.storage import atomic, writing
+
     text = "".join(f"{json.dumps(record)}\n" for record in records)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise ClipsayError(f"{path}: cannot write: {error.strerror}") from error
+    with writing(path):
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            path.write_text(text, encoding="utf-8")
+        else:
+            with atomic(path.resolve()) as draft:
+                draft.write_text(text, encoding="utf-8")

@@ -11,9 +11,9 @@ from typing import Protocol
 from clipsay.captioning.results import Failure
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
-from clipsay.outputs.files import ResultFile, reporting
+from clipsay.outputs.files import ResultFile
 from clipsay.outputs.journal import Journal, Receipt
-from clipsay.storage import cache_key
+from clipsay.storage import cache_key, writing
 
 BARE = "bare "  # Begins the style of a lone sentence, which names no video and may be replaced.
 _JOURNAL = ".clipsay-journal"
@@ -62,7 +62,7 @@ class StandardOutput:
 
     def write(self, task: Task, pieces: Iterable[str]) -> None:
         for piece in pieces:
-            with reporting("standard output"):
+            with writing("standard output"):
                 print(piece, end="", flush=True)
 
     def finish(self, task: Task) -> None:
@@ -76,7 +76,7 @@ class LineFile:
     """All inputs in one file. New results are added at its end, and put in order on closing."""
 
     def __init__(self, path: Path, style: str, tasks: Sequence[Task]) -> None:
-        with reporting(path):
+        with writing(path):
             self._journal = Journal(path.with_name(f".{path.name}{_JOURNAL}"))
         self._file = ResultFile(path, self._journal)
         self._style = style
@@ -150,7 +150,7 @@ class SubtitleFiles:
 
     def _open(self, task: Task) -> ResultFile:
         path = self._paths[task.source]
-        with reporting(path):
+        with writing(path):
             return ResultFile(path, self._journal(path.with_name(_JOURNAL)))
 
 

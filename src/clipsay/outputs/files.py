@@ -3,13 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.outputs.journal import Journal, Receipt
-from clipsay.storage import atomic
+from clipsay.storage import atomic, writing
 
 
 class Entry(NamedTuple):
@@ -38,7 +37,7 @@ class ResultFile:
         self.path, self._journal = path, journal
         self.entries: dict[str, Entry] = {}  # By source.
         self._text, self._size_on_disk = _Text(path.name), 0
-        with reporting(path):
+        with writing(path):
             if path.exists() and not (path.is_file() and self._read()):
                 raise UsageError(f"{path}: left alone: clipsay did not write it, or it was edited")
 
@@ -46,7 +45,7 @@ class ResultFile:
         size, after, data = self._text.size, self._text.add(b""), text.encode()
         start = self.entries[source].receipt.start if continues else size
         receipt = Receipt(self._text.add(data), after, start, source, style, None)
-        with reporting(self.path):
+        with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.touch()
             self._check_unchanged()
@@ -63,7 +62,7 @@ class ResultFile:
 
     def finish(self, source: str, stamp: str) -> None:
         receipt, end = self.entries[source]
-        with reporting(self.path):
+        with writing(self.path):
             self._journal.add([receipt := receipt._replace(stamp=stamp)])
         self.entries[source] = Entry(receipt, end)
 
@@ -87,7 +86,6 @@ class ResultFile:
                     old.seek(receipt.start)
                     new.write(data := old.read(end - receipt.start))
                     receipts += _moved(receipt, data, text)
-            draft.chmod(self.path.stat().st_mode)
             self._check_unchanged()
             self._journal.add(receipts)
         self._journal.keep_only(receipts)
@@ -121,14 +119,3 @@ def _moved(receipt: Receipt, data: bytes, text: _Text) -> Iterator[Receipt]:
         after, digest = text.add(b""), text.add(line)
         stamp = receipt.stamp if text.size == start + len(data) else None
         yield receipt._replace(digest=digest, after=after, start=start, stamp=stamp)
-
-
-@contextmanager
-def reporting(path: Path | str) -> Iterator[None]:
-    """A closed pipe is no fault, and passes."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise ClipsayError(f"{path}: cannot write: {error.strerror}") from error

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from clipsay.captioning.inputs import Paths, StrPath, as_paths
 from clipsay.datasets import Clip, is_dataset, read_dataset
 from clipsay.datasets.messages import first_few
-from clipsay.errors import ClipsayError, DatasetError, UsageError
+from clipsay.errors import DatasetError, UsageError
 from clipsay.progress import notice
 from clipsay.report.captions import read_rows
 from clipsay.report.figures import confidence_chart, learning_curves, study
@@ -16,7 +17,7 @@ from clipsay.report.gallery import gallery
 from clipsay.report.pages import render
 from clipsay.report.runs import Run, differences, find_runs
 from clipsay.report.scoring import LABELS, Scoring, score
-from clipsay.storage import atomic
+from clipsay.storage import atomic, writing
 
 _EXPECTED = (
     "expected a run's folder from `clipsay train`, with an epoch done, "
@@ -62,14 +63,9 @@ def write_report(
 def _refuse_to_overwrite(output: Path) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: a report's name must end in .html")
-    try:
-        with output.open("rb") as file:
-            if (head := file.read(512)) and _OURS not in head:
-                raise UsageError(f"{output}: is not a clipsay report; choose another --output")
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise ClipsayError(f"{output}: cannot write: {error.strerror}") from error
+    with writing(output), suppress(FileNotFoundError), output.open("rb") as file:
+        if (head := file.read(512)) and _OURS not in head:
+            raise UsageError(f"{output}: is not a clipsay report; choose another --output")
 
 
 def _sort(paths: Sequence[Path]) -> tuple[list[Path], list[Run]]:
