@@ -12,7 +12,7 @@ from av.video.frame import VideoFrame
 from clipsay.video.container import UnreadableError
 from clipsay.video.decoding import NO_FRAMES, Picture, Playback
 from clipsay.video.footage import Footage, Pixels, Sampling, gather
-from clipsay.video.scaling import Scaler
+from clipsay.video.scaling import Scaler, shown_aspect
 from clipsay.video.track import Track
 
 _WORTH_A_SEEK = 2.0  # seconds of packets that would otherwise be read for nothing
@@ -28,11 +28,13 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
     playback, scale = Playback(track), Scaler()
     runs = (_play(playback, stretch) for stretch in _stretches(track, instants))
     looks: dict[tuple[float, int], Pixels] = {}
+    aspect = None
     for frame, shown_at in _on_show(chain.from_iterable(runs), instants):
+        aspect = aspect or shown_aspect(frame, track.stream.sample_aspect_ratio)
         for size in set().union(*(sizes[instant] for instant in shown_at)):
             looks.update(dict.fromkeys([(at, size) for at in shown_at], scale(frame, size)))
     frames = gather(samplings, start, end, lambda instant, size: looks[instant, size])
-    return Footage(start, end, frames, track.take_warning(end))
+    return Footage(start, end, frames, track.take_warning(end), aspect=aspect)
 
 
 def sample_frames(

@@ -51,6 +51,7 @@ class Footage:
     frames: Mapping[Sampling, Frames]
     warning: str | None = None  # where a truncated file stopped, or a damaged one lost frames
     after_cut: bool = False  # it starts at a cut, and not where a long take was split
+    aspect: float | None = None  # width over height in a player; only `sample` measures it
 
 
 def gather(

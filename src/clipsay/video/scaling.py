@@ -1,6 +1,7 @@
 """A decoded frame of any kind to a small upright square of ordinary RGB."""
 
 from collections import defaultdict
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,12 @@ class Scaler:
         return scaled.to_ndarray()[::fields]
 
 
+def shown_aspect(frame: VideoFrame, pixel_aspect: Fraction | None) -> float:
+    """Width over height as a player shows the frame, which its square has lost."""
+    aspect = float(pixel_aspect or 1) * frame.width / frame.height
+    return 1 / aspect if _is_turned(_display_matrix(frame)) else aspect
+
+
 def _display_matrix(frame: VideoFrame) -> NDArray[np.int64]:
     """[[a, b], [c, d]], which shows the stored point (x, y) at (ax + cy, bx + dy)."""
     data = frame.side_data.get("DISPLAYMATRIX")
@@ -51,8 +58,12 @@ def _display_matrix(frame: VideoFrame) -> NDArray[np.int64]:
     return np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].astype(np.int64)
 
 
+def _is_turned(matrix: NDArray[np.int64]) -> bool:
+    return bool(abs(matrix[0, 1]) > abs(matrix[0, 0]))
+
+
 def _upright(pixels: Pixels, matrix: NDArray[np.int64]) -> Pixels:
     (a, b), (c, d) = matrix
-    if abs(b) > abs(a):
+    if _is_turned(matrix):
         pixels, a, d = pixels.swapaxes(0, 1), c, b
     return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
