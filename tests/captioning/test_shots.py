@@ -118,6 +118,15 @@ def test_a_copy_is_computed_once_and_a_rerun_reads_nothing(model, tmp_path, call
     assert calls == ["digest"]
 
 
+def test_a_clip_on_many_rows_is_read_once_without_a_cache(toy_model, tmp_path, calls):
+    show(tmp_path / "a.mp4", CAR, FROG)
+    spans = [{"video": "a.mp4", "end": 2}, {"video": "a.mp4", "start": 2}, {"video": "gone.mp4"}]
+    (rows := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, spans * 20)))
+    results = clipsay.load_model(toy_model, cache=False).caption_all(rows)
+    assert [getattr(result, "caption", None) for result in results] == [CAR, FROG, None] * 20
+    assert (calls.count("decoder"), calls.count("backbones")) == (3, 2)
+
+
 def test_results_come_before_the_end_and_an_interrupted_video_resumes(model, tmp_path, calls):
     video = show(tmp_path / "a.mp4", *[CAR, FROG] * 10, each=1.1)
     first = list(islice(model.caption_all(video, shots=True), 10))

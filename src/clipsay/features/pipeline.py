@@ -1,11 +1,12 @@
 """Clips to features, whole or shot by shot, with the decoder working ahead of the backbones."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,11 +56,19 @@ class Pipeline:
     ) -> Generator[Parts, None, None]:
         """For each clip in order, its parts as they are done; an error is the last of them.
 
-        If `shots` is None, long videos are split. A dataset's row never is.
+        If `shots` is None, long videos are split. A dataset's row never is. A span that comes
+        again, as in a file with a row for each caption, is read once.
         """
-        with closing(ahead(self._read_all(clips, shots), _AHEAD)) as reading:
-            for _ in clips:
-                yield (parts := self._extract_all(iter(reading.__next__, None), watch))
+        spans = [(clip.video or clip.id, clip.start, clip.end, not clip.id) for clip in clips]
+        uses, kept = Counter(spans), dict[object, Parts]()
+        distinct = list(dict(zip(spans, clips, strict=True)).values())
+        with closing(ahead(self._read_all(distinct, shots), _AHEAD)) as reading:
+            for span in spans:
+                parts = kept.pop(span, self._extract_all(iter(reading.__next__, None), watch))
+                uses[span] -= 1
+                if uses[span]:
+                    parts, kept[span] = tee(parts)
+                yield parts
                 deque(parts, maxlen=0)  # Whatever the caller left is not the next clip's.
 
     def close(self) -> None:
