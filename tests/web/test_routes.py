@@ -1,10 +1,12 @@
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -66,6 +68,28 @@ def test_checking_gives_a_record_for_each_caption(bundled, bundled_server):
 def test_a_bad_request_gets_its_cause(toy_server, video, path, fields, cause):
     status, answer = toy_server.ask(path, toy_server.form(**{"video": video.read_bytes()} | fields))
     assert (status, answer["error"][: len(cause)]) == (422, cause)
+
+
+def test_a_form_of_another_shape_gets_its_cause(toy_server):
+    body = toy_server.form(b"one", other="two").replace(b'"other"', b'"video"; filename="b.mp4"')
+    status, answer = toy_server.ask("/caption", body)
+    assert (status, answer["error"][:14]) == (400, "Too many files")
+    for kind in ("application/x-www-form-urlencoded", "video/mp4"):
+        status, answer = toy_server.ask("/caption", b"video=a.mp4", Content_Type=kind)
+        assert (status, "expected a multipart form" in answer["error"]) == (422, True)
+
+
+def test_a_full_disk_answers_507_and_keeps_nothing(toy_server, video, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, limits[1]))
+    try:
+        answer = toy_server.ask("/caption", toy_server.form(bytes(20_000_000)))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert answer == (507, {"error": "cannot store the upload: File too large"})
+    assert toy_server.post("/caption", video)[0] == 200
+    assert not list(tmp_path.iterdir())
 
 
 def test_foreign_hosts_and_origins_are_refused(toy_server):

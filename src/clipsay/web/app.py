@@ -21,6 +21,7 @@ from clipsay.report.pages import render
 from clipsay.web.desk import Desk, Question
 from clipsay.web.door import Door, error_response
 from clipsay.web.limits import Limits
+from clipsay.web.uploads import UploadRoute
 from clipsay.web.worker import Worker
 
 Video = Annotated[UploadFile, File(description="The video file.")]
@@ -43,9 +44,10 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
     413: {"description": "The upload is over the limit."},
     422: {"description": "A field is missing or wrong, or the file is no readable video."},
     503: {"description": "The queue is full, or the server is stopping."},
+    507: {"description": "There is no room for the upload."},
 }
 
-router = APIRouter()
+router = APIRouter(route_class=UploadRoute)
 
 
 def create_app(model: Model, limits: Limits | None = None) -> FastAPI:
@@ -77,7 +79,7 @@ async def caption(
     end: End = None,
 ) -> Response:
     """Says what happens in a video."""
-    return await _records(request, video, Question(_name(video), start, end, shots, brief))
+    return await _records(request, Question(_name(video), start, end, shots, brief))
 
 
 @router.post("/check", responses=_ANSWERS)
@@ -85,7 +87,7 @@ async def check(
     request: Request, video: Video, caption: Captions, start: Start = None, end: End = None
 ) -> Response:
     """Shows which words of a caption the video supports."""
-    return await _records(request, video, Question(_name(video), start, end, captions=caption))
+    return await _records(request, Question(_name(video), start, end, captions=caption))
 
 
 @router.get("/health", response_description="The status, the version, and whether it can check.")
@@ -117,15 +119,15 @@ async def cards(
     """For the page: a video's shots, or a checked caption, with frames and subtitles."""
     question = Question(_name(video), start, end, True, captions=[caption] if caption else ())
     job = partial(request.app.state.desk.illustrate, question)
-    found = await request.app.state.worker.run(request, video, job)
+    found = await request.app.state.worker.run(request, job)
     _require_a_caption(results := [result for result, _ in found])
     files = {"srt": subtitles(results, "srt"), "vtt": subtitles(results, "vtt")}
     return JSONResponse({"cards": [asdict(card) for _, card in found], "subtitles": files})
 
 
-async def _records(request: Request, video: UploadFile, question: Question) -> Response:
+async def _records(request: Request, question: Question) -> Response:
     job = partial(request.app.state.desk.answer, question)
-    _require_a_caption(results := await request.app.state.worker.run(request, video, job))
+    _require_a_caption(results := await request.app.state.worker.run(request, job))
     return Response(f"[{', '.join(map(json_line, results))}]", media_type="application/json")
 
 

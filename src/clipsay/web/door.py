@@ -76,7 +76,7 @@ class Door:
 
 
 class _Upload:
-    """Watches a body arrive. What it raises also makes the form's parser delete what it stored."""
+    """Watches a body arrive. What it raises is the request's answer."""
 
     def __init__(self, receive: Receive, headers: Headers, limits: Limits) -> None:
         self._receive, self._limits = receive, limits
@@ -95,7 +95,7 @@ class _Upload:
         chunk, self._arriving = message.get("body", b""), message.get("more_body", False)
         self._size, self._tail = self._size + len(chunk), (self._tail + chunk[-_TAIL:])[-_TAIL:]
         _check_size(self._size, self._limits)  # A chunked body has stated none.
-        # The parser would drop the unfinished field without a word, and leave its file open.
+        # The parser would drop the unfinished field without a word.
         if self._boundary and not self._arriving and b"--%s--" % self._boundary not in self._tail:
             raise HTTPException(HTTPStatus.BAD_REQUEST, "the upload was cut off before its end")
         return message

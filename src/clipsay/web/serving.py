@@ -1,11 +1,13 @@
 """Listens, loads the model, and serves until it is stopped."""
 
+import asyncio
 import socket
 from collections.abc import Callable
 from dataclasses import replace
 from ipaddress import ip_address
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from clipsay.captioning.model import Model
 from clipsay.errors import ClipsayError
@@ -14,6 +16,15 @@ from clipsay.web.app import create_app
 from clipsay.web.limits import Limits
 
 _GRACE = 3  # Seconds that requests get to finish after Ctrl-C.
+_READ = 2**21  # Bytes.
+
+
+class _LargeReads(H11Protocol):
+    """With asyncio's own 256 KB at a time, half of an upload's cost is turns of the event loop."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        transport.max_size = _READ  # type: ignore[attr-defined]
+        super().connection_made(transport)
 
 
 def run_server(load: Callable[[], Model], host: str, port: int, limits: Limits) -> None:
@@ -25,7 +36,13 @@ def run_server(load: Callable[[], Model], host: str, port: int, limits: Limits) 
         if public:
             notice(f"Anyone who can reach port {port} can use this server: it has no login.")
         notice(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port} (Ctrl-C stops it)")
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE)
+        config = uvicorn.Config(
+            app,
+            loop="asyncio",
+            http=_LargeReads,
+            log_level="warning",
+            timeout_graceful_shutdown=_GRACE,
+        )
         uvicorn.Server(config).run([listener])
 
 
