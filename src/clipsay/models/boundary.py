@@ -11,7 +11,7 @@ from clipsay.models.captioner import Batch, Step, Tensors
 from clipsay.models.cells import Gru
 from clipsay.models.decoders import FlatDecoder, HierarchicalDecoder, VideoPredictor
 from clipsay.models.encoders import BidirectionalEncoder, BoundaryEncoder
-from clipsay.models.means import masked_mean
+from clipsay.models.means import masked_mean, mean_frame
 from clipsay.models.recurrent import Feed, Reading, Recurrent
 from clipsay.runtime.config import BoundarySettings, ModelConfig
 from clipsay.text.vocabulary import END, PAD
@@ -67,7 +67,7 @@ class BoundaryAware(Recurrent):
             hidden, memory["boundaries"] = self.boundary_encoder(frames, mask)
             return memory, self.dropout(hidden)
         # Section 3.1: the decoder's first input is the mean of the encoded frames.
-        mean = self.summarise((encoded * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
+        mean = self.summarise(mean_frame(encoded, mask))
         first = functional.pad(mean, (0, decoder.input_size - decoder.hidden_size))
         return memory, decoder(first, torch.zeros_like(mean))
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from clipsay.models.means import masked_mean
+from clipsay.models.means import masked_mean, mean_frame
 
 
 class Standardise(nn.Module):
@@ -40,8 +40,7 @@ class AuxiliaryHead(nn.Module):
 
     def loss(self, refined: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """Eq. 10. The layer is linear, so the mean frame's logits are the frames' mean logits."""
-        mean = (refined * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        logits = self.classify(mean)
+        logits = self.classify(mean_frame(refined, mask))
         return masked_mean(
             functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
         )

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from clipsay.errors import ModelError
 from clipsay.models.boundary import BoundaryAware
 from clipsay.models.captioner import Captioner
 from clipsay.models.grounded import Grounded
@@ -25,7 +27,11 @@ def build_captioner(config: ModelConfig) -> Captioner:
 
 def load_captioner(folder: ModelFolder) -> Captioner:
     captioner = build_captioner(folder.config)
-    captioner.load_state_dict(load_file(folder.path / WEIGHTS))
+    try:
+        captioner.load_state_dict(load_file(folder.path / WEIGHTS))
+    except (SafetensorError, RuntimeError) as error:
+        cause = f"is damaged, or is not of the model in {CONFIG}"
+        raise ModelError(f"{folder.path / WEIGHTS}: {cause}") from error
     return captioner
 
 

@@ -1,7 +1,12 @@
-"""Means over a step whose clips may be spread over several processes."""
+"""Means that skip padding: over frames, and over a step that several processes may share."""
 
 import torch
 from torch import Tensor, distributed
+
+
+def mean_frame(frames: Tensor, mask: Tensor) -> Tensor:
+    """Of each clip's real frames: (clips, frames, width) to (clips, width)."""
+    return (frames * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
 def masked_mean(values: Tensor, mask: Tensor | None = None) -> Tensor:
