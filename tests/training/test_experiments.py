@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import clipsay
+from clipsay.errors import UsageError
 from clipsay.experiments.catalogue import EXPERIMENTS, Claim, Experiment, Variant
 from clipsay.experiments.tables import report
 from clipsay.metrics.suite import System, Truth
@@ -25,11 +26,26 @@ def test_an_experiment_writes_its_table_and_resumes(corpus, cli, tmp_path, capsy
     written = sorted(tmp_path.glob("boundary/seed-*/captions-*-beam-6.jsonl"))
     scores = [clipsay.evaluate(path, corpus.dataset, metrics="cider").cider for path in written]
     assert len(set(scores)) == 2
+    assert "(10 clips, of which 10 were trained on)" in table
     assert f"| {np.mean(scores):.1f} (" in table
 
     cli(*arguments)
     again = capsys.readouterr()
     assert (again.out, again.err.count("already trained")) == (table, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("boundary", "epochs=1", "is of a boundary model, not a thvc one"),
+        ("thvc-components", "heads=false", '"Neither" and "Heads" the same'),
+        ("thvc-strategies", "strategy=professor_forcing", '"Teacher forcing" and "Professor'),
+    ],
+)
+def test_a_row_is_what_its_label_says(corpus, cli, tmp_path, name, change, cause):
+    with pytest.raises(UsageError, match=cause):
+        cli("experiment", name, *corpus.arguments(tmp_path, change)[1:])
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_claim_holds_only_beyond_the_doubt_of_seeds_and_clips(sentences):

@@ -70,9 +70,19 @@ def test_fine_tuning_grows_the_vocabulary_and_forgets_nothing_at_first(
         thvc_model
     )
     assert more.written(tune("well", "epochs=8")) == new
-    for change in "width=64", "stream_gate=false":
+    for change in "width=64", "stream_gate=false", "heads=false":
         with pytest.raises(UsageError, match="change the shape"):
             tune("other", change)
+
+
+def test_fine_tuning_starts_new_words_as_rare_as_they_are(make_corpus, thvc_model, cli, tmp_path):
+    texts = ["a man is skiing on snow"] * 4 + ["a zebra"]
+    more = make_corpus(tmp_path / "data", {"clip0": texts, "clip1": texts})
+    changes = "epochs=1", "learning_rate=1e-9", "min_count=1"
+    cli(*more.arguments(tmp_path / "run", *changes), "--from", thvc_model)
+    old, new = (load_captioner(ModelFolder.open(f)) for f in (thvc_model, tmp_path / "run"))
+    biases = dict(zip(new.row_names()["vocabulary"], new.vocabulary.bias.tolist(), strict=True))
+    assert biases["zebra"] < old.vocabulary.bias.mean() + 1 < -2
 
 
 def test_other_languages_train(make_corpus, tmp_path):

@@ -60,4 +60,5 @@ def train(
         start=parent,
         trackers=track or (),
         text=[clip for path in text or () for clip in read_text(path)],
+        withheld=parts.test,
     )

@@ -1,12 +1,13 @@
 """Trains every variant with every seed, captions the test sets, and writes the table."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from clipsay.datasets import Clip
-from clipsay.errors import DatasetError
+from clipsay.errors import DatasetError, UsageError
 from clipsay.experiments.catalogue import Experiment, Variant
 from clipsay.experiments.tables import report
 from clipsay.features.store import Store
@@ -16,9 +17,10 @@ from clipsay.models.loading import load_captioner
 from clipsay.progress import notice
 from clipsay.runtime.folder import ModelFolder
 from clipsay.storage import atomic, cache_key
-from clipsay.training.checks import check, without_blanks
+from clipsay.training.checks import check, extract, without_blanks
 from clipsay.training.config import RunConfig
 from clipsay.training.parts import Parts, set_aside
+from clipsay.training.presets import preset
 from clipsay.training.train import train
 from clipsay.training.validation import write_captions
 
@@ -38,49 +40,72 @@ def run_experiment(
     experiment: Experiment, parts: Parts, tests: Mapping[str, Sequence[Clip]], bench: Bench
 ) -> str:
     """Gives the tables, as Markdown. Finished runs and captions are not made again."""
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise UsageError("an experiment runs in one process; start it without torchrun")
+    configs = _configs(experiment, bench.config)
     clips, validation = parts.training, parts.validation
     tests = ({"the test split": parts.test} if parts.test else {}) | dict(tests)
     if not tests:
         clips, aside = set_aside(clips, "testing")
         tests = {"clips set aside": aside}
         validation = validation and [clip for clip in validation if clip not in aside]
-    if validation is None:
+    if not validation:
         clips, validation = set_aside(clips, "validation")
-    for name, test in tests.items():
-        _check_test(name, test, clips[0], bench.store)
+    _prepare(tests, [*clips, *validation], bench.store)
 
     first = bench.config.training.seed
-    folders: dict[Variant, list[Path]] = {variant: [] for variant in experiment.variants}
+    folders: dict[str, list[Path]] = {run: [] for run in configs}
     for seed in range(first, first + bench.seeds):
-        for variant in experiment.variants:
-            folder = bench.output / variant.run / f"seed-{seed}"
-            if not any(folder in each for each in folders.values()):
-                notice(f"{variant.label}, seed {seed}:")
-                config = bench.config.with_changes([*variant.changes, f"training.seed={seed}"])
-                train(clips, validation, config, folder, bench.store, device=bench.device)
-            folders[variant].append(folder)
+        for run, config in configs.items():
+            notice(f"{run}, seed {seed}:")
+            folders[run].append(folder := bench.output / run / f"seed-{seed}")
+            seeded = config.with_changes([f"training.seed={seed}"])
+            train(clips, validation, seeded, folder, bench.store, device=bench.device)
 
+    doubt = "seeds and test clips" if bench.seeds > 1 else "test clips, which ignore a seed's luck"
     text = (
         f"# {experiment.title}\n\nTraining clips: {len(clips)}. Seeds: {bench.seeds}. "
-        "Means, with 95% intervals over seeds and test clips.\n"
+        f"Means, with 95% intervals over {doubt}.\n"
     )
     for name, test in tests.items():
         captions = {
-            variant: [_captions(folder, variant.beam, test, bench) for folder in runs]
-            for variant, runs in folders.items()
+            variant: [_captions(each, variant.beam, test, bench) for each in folders[variant.run]]
+            for variant in experiment.variants
         }
-        tables = report(experiment, captions, Truth([clip.captions for clip in test]))
-        text += f"\n## On {name} ({len(test)} clips)\n\n{tables}"
+        truth = Truth([tuple(filter(str.strip, clip.captions)) for clip in test])
+        text += f"\n## On {name} ({_size(test, clips, bench.store)})\n\n"
+        text += report(experiment, captions, truth)
     return text
 
 
-def _check_test(name: str, test: Sequence[Clip], trained_on: Clip, store: Store) -> None:
-    """Before any run starts. Its features must be as wide as those of a clip that is trained on."""
-    if len(test) < 2:
-        raise DatasetError(f"{name}: a test set needs at least two clips, as CIDEr does")
-    check([], [trained_on], store, {})
-    widths = {stream: rows.shape[1] for stream, rows in store[trained_on].items()}
-    check(without_blanks(test), test, store, widths)
+def _configs(experiment: Experiment, base: RunConfig) -> dict[str, RunConfig]:
+    """Of each run. Refuses settings under which a row would not be what its label says."""
+    wanted, given = preset(experiment.preset).network.architecture, base.network.architecture
+    if given != wanted:
+        raise UsageError(f"--preset: this experiment is of a {wanted} model, not a {given} one")
+    configs, owners = {}, dict[str, Variant]()
+    for variant in experiment.variants:
+        configs[variant.run] = config = base.with_changes(variant.changes)
+        owner = owners.setdefault(config.model_dump_json(), variant)
+        if owner.run != variant.run:
+            raise UsageError(f'--set: makes "{owner.label}" and "{variant.label}" the same model')
+    return configs
+
+
+def _prepare(tests: Mapping[str, Sequence[Clip]], learnt: Sequence[Clip], store: Store) -> None:
+    """Finds every fault, and then the tests' features, before any run starts."""
+    for name, test in tests.items():
+        if len(test) < 2:
+            raise DatasetError(f"{name}: a test set needs at least two clips, as CIDEr does")
+    tested = [clip for test in tests.values() for clip in test]
+    check(without_blanks(tested), [*learnt, *tested], store, {})
+    extract(tested, store)
+
+
+def _size(test: Sequence[Clip], trained_on: Sequence[Clip], store: Store) -> str:
+    known = set(map(store.fingerprint, trained_on))
+    seen = sum(store.fingerprint(clip) in known for clip in test)
+    return f"{len(test)} clips" + (f", of which {seen} were trained on" if seen else "")
 
 
 def _captions(folder: Path, beam: int | None, test: Sequence[Clip], bench: Bench) -> System:

@@ -28,6 +28,8 @@ def report(
     if experiment.claims:
         verdicts = (_verdict(claim, scores) for claim in experiment.claims)
         text += "\n" + _table(["Claim", "Score", "Difference", "Here"], verdicts)
+    if len(keys) < len(experiment.keys):
+        text += f"\n{meteor.HOW_TO_INSTALL}\n"
     return text
 
 

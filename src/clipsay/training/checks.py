@@ -20,10 +20,13 @@ def check(
 ) -> None:
     """`captioned` must have captions, and `clips` features, of these `widths` if any are given."""
     silent = [f"{clip.id}: has no caption" for clip in captioned if not clip.captions]
-    # Extraction can take hours, so it waits until nothing else is wrong.
-    if faults := _listed(silent) + _listed(store.faults(clips, widths)) or _listed(
-        store.fill(clips)
-    ):
+    if faults := _listed(silent) + _listed(store.faults(clips, widths)):
+        raise DatasetError("\n".join(faults))
+
+
+def extract(clips: Sequence[Clip], store: Store) -> None:
+    """It can take hours, so it comes after every other check."""
+    if faults := _listed(store.fill(clips)):
         raise DatasetError("\n".join(faults))
 
 

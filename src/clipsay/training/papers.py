@@ -10,7 +10,7 @@ from clipsay.errors import UsageError
 from clipsay.models.captioner import Captioner
 from clipsay.models.loading import build_captioner, load_captioner
 from clipsay.models.recurrent import Recurrent
-from clipsay.runtime.config import ModelConfig, ThvcSettings
+from clipsay.runtime.config import ModelConfig, NetworkSettings, ThvcSettings
 from clipsay.text.vocabulary import END, Vocabulary
 from clipsay.training.course import Course, Material
 from clipsay.training.examples import Example
@@ -31,40 +31,43 @@ def paper_course(material: Material) -> Course:
 
     everything = (words for clip in clips for words in sentences(clip.captions))
     words = Vocabulary.build(everything, config.training.min_count).words
-    has_heads = isinstance(config.network, ThvcSettings) and config.network.heads
+    has_heads = _has_heads(config.network)
     labels: list[Labels] = [clip_labels(clip) if has_heads else {} for clip in clips]
     widths = {name: stream.shape[1] for name, stream in sorted(store[clips[0]].items())}
-    captioner = _captioner(
-        ModelConfig(
-            recipe=config.recipe,
-            network=config.network,
-            search=config.search,
-            widths=widths,
-            labels=label_names(labels, widths),
-            words=words,
-        ),
-        load_captioner(material.start) if material.start else None,
+    model = ModelConfig(
+        recipe=config.recipe,
+        network=config.network,
+        search=config.search,
+        widths=widths,
+        labels=label_names(labels, widths),
+        words=words,
     )
+    captioner = build_captioner(_grown(model, material.start.config) if material.start else model)
+    assert isinstance(captioner, Recurrent)
     encode = Vocabulary(captioner.config.words).encode
     examples = [
         Example(partial(store.__getitem__, clip), [*map(encode, sentences(clip.captions))], named)
         for clip, named in zip(clips, labels, strict=True)
     ]
-    if material.start is None:
+    _expect_common_words(captioner, examples)  # A model's own words then get its bias back.
+    if material.start:
+        _inherit(captioner, load_captioner(material.start))
+    else:
         _standardise(captioner, material)
-        _expect_common_words(captioner, examples)
     write = partial(write_captions, clips=material.validation, streams=store.__getitem__)
     return Course(captioner, examples, write)
 
 
-def _captioner(config: ModelConfig, parent: Captioner | None) -> Recurrent:
-    captioner = build_captioner(_grown(config, parent.config) if parent else config)
-    assert isinstance(captioner, Recurrent)
-    if isinstance(parent, Recurrent):
-        if unlike := captioner.unlike(parent):
-            raise UsageError(f"--from: the settings change the shape of the model's {unlike}")
-        captioner.inherit(parent)
-    return captioner
+def _inherit(captioner: Recurrent, parent: Captioner) -> None:
+    assert isinstance(parent, Recurrent)
+    heads = _has_heads(captioner.config.network) != _has_heads(parent.config.network)
+    if unlike := "heads" if heads else captioner.unlike(parent):
+        raise UsageError(f"--from: the settings change the shape of the model's {unlike}")
+    captioner.inherit(parent)
+
+
+def _has_heads(network: NetworkSettings) -> bool:
+    return isinstance(network, ThvcSettings) and network.heads
 
 
 def _grown(config: ModelConfig, old: ModelConfig) -> ModelConfig:

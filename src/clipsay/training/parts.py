@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,7 +13,12 @@ from clipsay.datasets import Clip, read_dataset
 from clipsay.errors import DatasetError
 from clipsay.progress import notice
 
-_ROLES = {"test": re.compile("test", re.I).search, "val": re.compile("val|dev", re.I).search}
+_ROLES = {
+    "test": re.compile("test|h[eo]ld.?out", re.I).search,
+    "val": re.compile("val|dev", re.I).search,
+}
+_OPTIONS = {"validation": "--val", "testing": "--test"}
+_ENOUGH_VIDEOS = 20  # To set whole ones aside, and still keep nine tenths.
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ def read_parts(
         validation = _without(_in_role(everything, "val"), training)
     if val_split and not (val or split):
         training = _without(training, validation)
+        if not training:
+            raise DatasetError(f"{dataset}: --val-split {val_split} leaves no clip to train on")
     if len(training) < len(everything):
         notice(f"Training on {len(training)} of the {len(everything)} clips in {dataset}.")
     test = _without(_in_role(everything, "test"), [*training, *validation])
@@ -65,13 +73,21 @@ def read_text(path: Path) -> list[Clip]:
 
 
 def set_aside(clips: Sequence[Clip], purpose: str) -> tuple[list[Clip], list[Clip]]:
-    """The rest, and a tenth of the clips that have captions: the same tenth for every seed."""
+    """The rest, and a tenth of the clips that have captions: the same tenth for every seed.
+
+    Spans of one video stay together, or the model would be scored on footage that it has learnt.
+    """
     captioned = [clip for clip in clips if clip.captions]
-    count = max(2, len(captioned) // 10)  # CIDEr needs two clips.
-    if len(captioned) <= count:
-        raise DatasetError(f"too few clips with captions to set some aside for {purpose}")
-    notice(f"Setting {count} of {len(clips)} clips aside for {purpose}.")
-    aside = random.Random(0).sample(captioned, count)
+    videos = defaultdict(list)
+    for clip in captioned:
+        videos[clip.video or clip.names[0]].append(clip)
+    groups = [*videos.values()] if len(videos) >= _ENOUGH_VIDEOS else [[c] for c in captioned]
+    count = max(2, len(groups) // 10)  # CIDEr needs two clips.
+    if len(groups) <= count:
+        advice = f"give {_OPTIONS[purpose]}, which may be the same file"
+        raise DatasetError(f"too few clips with captions to set two aside for {purpose}; {advice}")
+    aside = [clip for group in random.Random(0).sample(groups, count) for clip in group]
+    notice(f"Setting {len(aside)} of {len(clips)} clips aside for {purpose}.")
     return _without(clips, aside), aside
 
 

@@ -1,50 +1,64 @@
 """A run's folder: what was asked, how far it got, and the best model so far."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from safetensors import safe_open
-from safetensors.torch import save
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
 
 from clipsay.errors import TrainingError
-from clipsay.models.captioner import Tensors
-from clipsay.storage import atomic
+from clipsay.runtime.folder import GROUNDER, WEIGHTS, ModelFolder
+from clipsay.storage import atomic, writing
+
+if TYPE_CHECKING:  # Reading a run needs no torch.
+    from clipsay.models.captioner import Tensors
 
 REQUEST, LOG, CHECKPOINT = "run.json", "log.jsonl", "checkpoint.safetensors"
 
 Record = dict[str, Any]
+State = Literal["started", "finished", "abandoned"]
 
 
 class Run:
     def __init__(self, folder: Path, request: Record) -> None:
         """`request` is all that decides the result. A folder only ever holds one request's run."""
         self.folder, self._request = folder, request
-        if (folder / REQUEST).is_file():
-            if changed := _differences(json.loads((folder / REQUEST).read_bytes()), request):
-                raise TrainingError(
-                    f"{folder}: holds a run with another {changed[0]}; choose another --output"
-                )
-        elif folder.is_file() or any(not p.name.startswith(".") for p in folder.glob("*")):
-            raise TrainingError(f"{folder}: is not empty and holds no run; choose another --output")
+        self.finished = self._inspect()
 
-    @property
-    def finished(self) -> bool:
-        return (self.folder / LOG).is_file() and not (self.folder / CHECKPOINT).is_file()
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps other commands out. A run that fails before it has a model frees the folder."""
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        with writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise TrainingError(f"{self.folder}: another command is training there") from None
+        try:
+            if self._inspect():
+                raise TrainingError(f"{self.folder}: another command has just trained there")
+            with self._abandoned_on_failure():
+                yield
+        finally:
+            lock.release()
+            Path(lock.lock_file).unlink(missing_ok=True)
 
-    def restore(self) -> tuple[Tensors, list[Record]]:
+    def restore(self) -> tuple["Tensors", list[Record]]:
         """The tensors and the log of the last whole epoch; both empty for a new run."""
-        if not (self.folder / CHECKPOINT).is_file():
+        if not self._has(CHECKPOINT):
             return {}, []
-        with safe_open(self.folder / CHECKPOINT, "pt") as file:
+        with self._checkpoint("pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             return tensors, json.loads(file.metadata()["log"])
 
     def begin(self) -> None:
-        for draft in self.folder.glob(f".*.{CHECKPOINT}"):  # Left by a kill, and large.
+        for draft in self.folder.glob(f".{'?' * 12}.*.safetensors"):  # Left by a kill, and large.
             draft.unlink()
-        self._write(REQUEST, json.dumps(self._request, indent=1).encode())
+        self._write_request("started")
 
     def attach(self, files: Mapping[str, bytes]) -> None:
         """The parts of the model that are finished before its first epoch."""
@@ -52,14 +66,74 @@ class Run:
         for name, content in files.items():
             self._write(name, content)
 
-    def save(self, tensors: Tensors, log: list[Record]) -> None:
+    def save(self, tensors: "Tensors", log: list[Record]) -> None:
         """The checkpoint carries the log, so that a kill between the two files loses nothing."""
+        from safetensors.torch import save
+
         self._write(CHECKPOINT, save(tensors, {"log": json.dumps(log)}))
         self._write_log(log)
 
     def finish(self, log: list[Record]) -> None:
         self._write_log(log)
+        self._write_request("finished")
         (self.folder / CHECKPOINT).unlink()
+
+    def _inspect(self) -> bool:
+        """Whether the run is finished. Refuses a folder that it cannot start or go on in."""
+        if not self._has(REQUEST):
+            if self.folder.is_file() or any(p.name[0] != "." for p in self.folder.glob("*")):
+                raise self._refusal("is not empty and holds no run")
+            return False
+        stored = self._stored_request()
+        state: State | None = stored.pop("state", None)
+        if state == "abandoned":
+            return False
+        if changed := next(_differences(stored, self._request), None):
+            raise self._refusal(f"holds a run with another {changed}")
+        if self._has(LOG):
+            ModelFolder.open(self.folder)  # The best epoch so far is nowhere else.
+        if self._has(CHECKPOINT):
+            with self._checkpoint("numpy"):
+                return False
+        if self._has(LOG) and state != "finished":
+            raise self._refusal(f"holds an unfinished run without its {CHECKPOINT}")
+        return state == "finished"
+
+    def _stored_request(self) -> Record:
+        try:
+            stored = json.loads((self.folder / REQUEST).read_bytes())
+        except ValueError:
+            stored = None
+        if not isinstance(stored, dict) or not stored.keys() >= {"recipe", "network"}:
+            raise self._refusal(f"its {REQUEST} is damaged, or is not clipsay's")
+        return stored
+
+    def _checkpoint(self, framework: str) -> safe_open:
+        try:
+            return safe_open(self.folder / CHECKPOINT, framework)
+        except SafetensorError as error:
+            raise self._refusal(f"its {CHECKPOINT} is damaged") from error
+
+    def _refusal(self, cause: str) -> TrainingError:
+        usable = self._has(WEIGHTS) and self._has(LOG)
+        onward = f", with --from {self.folder} to go on from its model" if usable else ""
+        return TrainingError(f"{self.folder}: {cause}; choose another --output{onward}")
+
+    @contextmanager
+    def _abandoned_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            if self._has(REQUEST) and not (self._has(WEIGHTS) or self._has(CHECKPOINT)):
+                (self.folder / GROUNDER).unlink(missing_ok=True)
+                self._write_request("abandoned")
+            raise
+
+    def _has(self, name: str) -> bool:
+        return (self.folder / name).is_file()
+
+    def _write_request(self, state: State) -> None:
+        self._write(REQUEST, json.dumps(self._request | {"state": state}, indent=1).encode())
 
     def _write_log(self, log: list[Record]) -> None:
         self._write(LOG, "".join(f"{json.dumps(record)}\n" for record in log).encode())
@@ -69,11 +143,12 @@ class Run:
             draft.write_bytes(content)
 
 
-def _differences(old: Record, new: Record) -> list[str]:
-    found = []
-    for key, value in new.items():
-        if isinstance(value, dict) and isinstance(old.get(key), dict):
-            found += [f"{key}.{inner}" for inner in _differences(old[key], value)]
-        elif old.get(key) != value:
-            found.append(key)
-    return found
+def _differences(old: Record, new: Record, within: str = "") -> Iterator[str]:
+    """A setting comes with its two values. Those at the top are digests, which tell nothing."""
+    for key in new | old:
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _differences(was, now, f"{within}{key}.")
+        elif was != now:
+            plain = within and not (isinstance(was, dict) or isinstance(now, dict))
+            yield within + key + (f" ({json.dumps(was)}, not {json.dumps(now)})" if plain else "")

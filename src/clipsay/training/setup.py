@@ -8,6 +8,7 @@ from clipsay.features.precomputed import Precomputed, require_streams
 from clipsay.features.recipe import Recipe
 from clipsay.features.store import FeatureStore, Store
 from clipsay.graphs import Engine
+from clipsay.progress import notice
 from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import RunConfig
@@ -27,7 +28,8 @@ def run_config(
     else:
         base = preset(name or "default")
     if features and isinstance(base.network, GroundedSettings):
-        base = preset("thvc-quick")  # Grounding needs the text side of the features' backbone.
+        notice("Using --preset thvc-quick: the default model needs videos, not --features.")
+        base = preset("thvc-quick")
     if features:
         base = base.model_copy(update={"recipe": Recipe(frames=base.recipe.frames, streams={})})
     config = base.with_changes(changes)

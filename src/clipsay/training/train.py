@@ -1,10 +1,12 @@
 """From datasets and a config to a model folder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 import torch
+from accelerate import Accelerator
 
 from clipsay.datasets import Clip
 from clipsay.errors import DatasetError, UsageError
@@ -14,7 +16,7 @@ from clipsay.progress import notice
 from clipsay.runtime.config import BoundarySettings, GroundedSettings
 from clipsay.runtime.folder import ModelFolder
 from clipsay.storage import cache_key
-from clipsay.training.checks import check, without_blanks
+from clipsay.training.checks import check, extract, without_blanks
 from clipsay.training.config import RunConfig
 from clipsay.training.course import Course, Material
 from clipsay.training.grounded.course import grounded_course
@@ -22,7 +24,7 @@ from clipsay.training.hardware import make_accelerator
 from clipsay.training.loop import fit
 from clipsay.training.papers import paper_course
 from clipsay.training.parts import set_aside
-from clipsay.training.run import Run
+from clipsay.training.run import Record, Run
 from clipsay.training.validation import validate
 
 _COURSES: dict[str, Callable[[Material], Course]] = {
@@ -46,34 +48,39 @@ def train(
     start: ModelFolder | None = None,
     trackers: Sequence[str] = (),
     text: Sequence[Clip] = (),
+    withheld: Sequence[Clip] = (),
 ) -> None:
-    """Fine-tunes `start`, if there is one. With no `validation`, some clips are set aside."""
+    """Fine-tunes `start`, if there is one. With no `validation`, some clips are set aside.
+
+    What `text` says of the `withheld` clips is not learnt.
+    """
     if text and not isinstance(config.network, GroundedSettings):
         raise UsageError("--text: only the default preset, on video, learns from text alone")
     accelerator = make_accelerator(device, config.training.mixed_precision, trackers, output)
     clips, validation = without_blanks(clips), without_blanks(validation or ())
-    data = {
-        "training set": _fingerprint(clips, store),
-        "validation set": _fingerprint(validation, store),
-        "text": cache_key(*(repr(clip.captions) for clip in text)),
-        "starting model": start and start.digest,
-    }
-    run = Run(output, config.model_dump(mode="json") | data)
-    if run.finished:
-        notice(f"{output}: already trained.")
-        return
-
     predicts = isinstance(config.network, BoundarySettings) and config.network.prediction
     captioned = validation if predicts and any(c.captions for c in clips) else clips + validation
-    with accelerator.local_main_process_first():  # The others then find the features cached.
-        check(captioned, clips + validation, store, start.config.widths if start else {})
+    check(captioned, clips + validation, store, start.config.widths if start else {})
     if not validation:
         clips, validation = set_aside(clips, "validation")
     if len(validation) < 2:
         raise DatasetError("validation needs at least two clips, as CIDEr does")
 
-    torch.manual_seed(config.training.seed)
-    material = Material(clips, validation, store, config, start, _unseen(text, clips + validation))
+    text = _unseen(text, [*clips, *validation, *without_blanks(withheld)])
+    material = Material(clips, validation, store, config, start, text)
+    run = Run(output, _request(material))
+    if run.finished:
+        notice(f"{output}: already trained.")
+        return
+    with run.held() if accelerator.is_main_process else nullcontext():
+        _learn(material, run, accelerator)
+
+
+def _learn(material: Material, run: Run, accelerator: Accelerator) -> None:
+    config, validation = material.config, material.validation
+    with accelerator.local_main_process_first():  # The others then find the features cached.
+        extract([*material.clips, *validation], material.store)
+    torch.manual_seed(config.training.seed % 2**64)
     course = _COURSES[config.network.architecture](material)
     score = partial(validate, clips=validation, write=course.write)
     if accelerator.is_main_process:
@@ -83,15 +90,27 @@ def train(
     accelerator.end_training()
 
 
+def _request(material: Material) -> Record:
+    return material.config.model_dump(mode="json") | {
+        "training set": _fingerprint(material.clips, material.store),
+        "validation set": _fingerprint(material.validation, material.store),
+        "text": cache_key(*(repr(clip.captions) for clip in material.text)),
+        "starting model": material.start and material.start.digest,
+    }
+
+
 def _unseen(text: Sequence[Clip], clips: Sequence[Clip]) -> list[Clip]:
-    """Without the captions of clips that come with video, which would leak into validation."""
+    """Without the captions of clips that come with video, which would leak into their scores."""
     known = {frozenset(clip.captions) for clip in clips}
     names = {clip.video.stem for clip in clips if clip.video}.union(*(c.names for c in clips))
-    return [
+    unseen = [
         clip
         for clip in without_blanks(text)
         if clip.captions and frozenset(clip.captions) not in known and names.isdisjoint(clip.names)
     ]
+    if left_out := len(text) - len(unseen):
+        notice(f"--text: leaving out {left_out} clips that the dataset has, or that are blank.")
+    return unseen
 
 
 def _fingerprint(clips: Sequence[Clip], store: Store) -> str:
