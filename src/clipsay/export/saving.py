@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import onnx
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
@@ -35,7 +36,10 @@ def save_graph(
     precision: Precision = "float32",
     free_axes: Mapping[str, Sequence[int]] | None = None,
 ) -> None:
-    """Every size is fixed at that of `inputs`, except the `free_axes` of each."""
+    """Every size is fixed at that of `inputs`, except the `free_axes` of each.
+
+    This int8 suits any module. `int8.quantise` is faster and closer, for those made of `layers`.
+    """
     if precision == "int8":
         _scale_rows(module)
     with torch.no_grad():
@@ -51,7 +55,6 @@ def save_graph(
         )
     if precision == "int8":
         # Weights keep to 7 bits: without VNNI, sums of 8-bit products saturate at 16 bits.
-        # In a file of their own they are mapped, not parsed: a quarter less memory at start-up.
         quantize_dynamic(
             path,
             path,
@@ -60,6 +63,11 @@ def save_graph(
             reduce_range=True,
             use_external_data_format=True,
         )
+
+
+def set_weights_apart(path: Path) -> None:
+    """In a file of their own they are mapped, not parsed: a quarter less memory at start-up."""
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location=f"{path.name}.data")
 
 
 def _scale_rows(module: nn.Module) -> None:

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from transformers import SiglipVisionModel
 
 from clipsay.export.checkpoints import pretrained
+from clipsay.export.layers import Embedding, Mlp, Normalise, Pooling, block
 from clipsay.features.recipe import Backbone
 
 _SALIENT_SHARE = 0.25
@@ -20,15 +22,23 @@ class Siglip(nn.Module):
     def __init__(self, folder: Path, backbone: Backbone, frames: int) -> None:
         super().__init__()
         model = pretrained(SiglipVisionModel, folder)
-        self.tower = getattr(model, "vision_model", model)
-        self.resized = backbone.size != model.config.image_size
+        tower = getattr(model, "vision_model", model)
+        self.encode = nn.Sequential(
+            Embedding(tower.embeddings, Normalise(folder), backbone.size),
+            *map(block, tower.encoder.layers),
+            nn.Flatten(0, 1),  # Or ONNX Runtime fuses the last sum into a norm ten times slower.
+            tower.post_layernorm,
+            nn.Unflatten(0, (frames * backbone.burst, -1)),
+        )
+        head, attention = tower.head, tower.head.attention
+        weights, biases = attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
+        self.query = nn.Parameter(functional.linear(head.probe, weights[0], biases[0]))
+        self.pool = Pooling(attention.num_heads, weights[1], weights[2], biases[2])
+        self.finish = nn.Sequential(attention.out_proj, Mlp(head.layernorm, head.mlp))
         self.salient = max(1, int(_SALIENT_SHARE * (backbone.size // model.config.patch_size) ** 2))
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        tower, head = self.tower, self.tower.head
-        patches = tower.embeddings(images, interpolate_pos_encoding=self.resized)
-        patches = tower.post_layernorm(tower.encoder(patches).last_hidden_state)
-        pooled, salience = head.attention(head.probe.expand(len(images), -1, -1), patches, patches)
-        pooled = pooled + head.mlp(head.layernorm(pooled))
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        patches = self.encode(pixels)
+        pooled, salience = self.pool(self.query, patches)
         chosen = torch.zeros_like(salience).scatter(-1, salience.topk(self.salient).indices, 1.0)
-        return pooled[:, 0], (chosen @ patches)[:, 0] / self.salient
+        return self.finish(pooled)[:, 0], (chosen @ patches)[:, 0] / self.salient

@@ -1,6 +1,5 @@
 """A backbone's image side to a graph that takes frames as they are decoded."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,12 @@ from torch import Tensor, nn
 
 from clipsay.errors import ModelError
 from clipsay.export.checkpoints import family
+from clipsay.export.collage import collages
 from clipsay.export.detr import Detr
+from clipsay.export.int8 import quantise
+from clipsay.export.layers import Normalise
 from clipsay.export.resnet import ResNet
-from clipsay.export.saving import save_graph
+from clipsay.export.saving import save_graph, set_weights_apart
 from clipsay.export.siglip import Siglip
 from clipsay.export.vit import Vit
 from clipsay.export.xclip import XClip
@@ -25,21 +27,19 @@ FAMILIES: dict[str, Any] = {
     "vit": Vit,
     "xclip": XClip,
 }
+_TUNED = Siglip, XClip  # Built of our own layers, which read bytes and have int8 forms.
 
 
 class FromPixels(nn.Module):
-    """Normalises bytes as the checkpoint's own preprocessor does."""
+    """From frames of bytes to a vector for each moment."""
 
     def __init__(self, encoder: nn.Module, folder: Path, frames: int) -> None:
         super().__init__()
-        preprocessor = json.loads((folder / "preprocessor_config.json").read_bytes())
         self.encoder, self.frames = encoder, frames
-        self.mean = 255 * torch.tensor(preprocessor["image_mean"])[:, None, None]
-        self.deviation = 255 * torch.tensor(preprocessor["image_std"])[:, None, None]
+        self.prepare = nn.Identity() if isinstance(encoder, _TUNED) else Normalise(folder)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        outputs = self.encoder((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
-        return tuple(map(self._by_moment, outputs))
+        return tuple(map(self._by_moment, self.encoder(self.prepare(pixels))))
 
     def _by_moment(self, vectors: Tensor) -> Tensor:
         """An image backbone that is shown bursts gives each one's mean."""
@@ -48,6 +48,7 @@ class FromPixels(nn.Module):
         return vectors.reshape(self.frames, -1, vectors.shape[-1]).mean(1)
 
 
+@torch.no_grad()
 def export(
     target: Path, folder: str, backbone: dict[str, Any], frames: int, precision: Precision
 ) -> None:
@@ -55,8 +56,11 @@ def export(
     if (kind := family(source)) not in FAMILIES:
         raise ModelError(f"it is a {kind} model, not one of {', '.join(FAMILIES)}")
     encoder = FAMILIES[kind](source, settings, frames)
-    pixels = torch.zeros(
-        frames * settings.burst, settings.size, settings.size, 3, dtype=torch.uint8
-    )
-    module = FromPixels(encoder, source, frames)
-    save_graph(module, {"pixels": pixels}, encoder.outputs, target / "vision.onnx", precision)
+    pixels = torch.from_numpy(collages(frames * settings.burst, settings.size))
+    module, path = FromPixels(encoder, source, frames), target / "vision.onnx"
+    if precision == "int8" and isinstance(encoder, _TUNED):
+        quantise(module, pixels)
+        save_graph(module, {"pixels": pixels}, encoder.outputs, path)
+        set_weights_apart(path)
+    else:
+        save_graph(module, {"pixels": pixels}, encoder.outputs, path, precision)
