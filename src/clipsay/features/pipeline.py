@@ -95,12 +95,15 @@ class Pipeline:
         def is_known(key: str) -> bool:
             return cache is not None and (key in coming or key in cache)
 
+        if not (is_known(key) or (cache and cache.shot_keys(key))):
+            self.extractor.load(
+                convert=False
+            )  # While the decoder starts, and reads the first clip.
         length = 0.0 if shots is False else self._length(video, *span)
         if not shots and length <= LONG:
             if is_known(key):
                 yield _Part(key, None)
             else:
-                self.extractor.load(convert=False)  # While the first clip decodes.
                 yield _Part(key, self._start(self._decoder.sample(video, self._samplings, *span)))
         elif cache and (keys := cache.shot_keys(key)) and all(map(is_known, keys)):
             yield from (_Part(key, None, done / len(keys)) for done, key in enumerate(keys, 1))
