@@ -109,6 +109,64 @@ def test_systems_are_matched_by_name_and_no_clip_is_dropped(tmp_path, capsys):
     assert "4 clips shown without frames" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "cards"),
+    [
+        ({"video": "cars/1.mp4"}, {"video": "frogs/1.mp4"}, 2),
+        ({"video": "cars/1.mp4"}, {"video": "copies/1.mp4"}, 1),
+        ({"video": "cars/1.mp4", "start": 0, "end": 2}, {"id": "1"}, 1),
+        ({"video": "cars/1.mp4", "start": 0, "end": 1}, {"id": "1"}, 2),
+        ({"id": "1"}, {"video": "cars/1.mp4", "start": 1, "end": 2}, 2),
+        ({"id": "late", "video": "cars/1.mp4", "start": 1, "end": 2}, {"id": "late"}, 1),
+    ],
+)
+def test_only_the_same_footage_shares_a_card(tmp_path, ours, theirs, cards):
+    for folder, sentence in {"cars": CAR, "frogs": FROG, "copies": CAR}.items():
+        show(tmp_path / folder / "1.mp4", sentence)
+    ours = save(tmp_path / "ours.jsonl", ours | {"caption": "Ours."})
+    theirs = save(tmp_path / "theirs.jsonl", theirs | {"caption": "Theirs."})
+    assert len(cards_of(ours, theirs)) == cards
+
+
+def test_a_video_in_shots_costs_the_others_neither_their_pairs_nor_their_scores(tmp_path):
+    shots = [{"video": "long.mp4", "start": at, "end": at + 5, "caption": "Shot."} for at in (0, 5)]
+    ours = save(tmp_path / "ours.jsonl", *shots, {"video": "a.mp4", "caption": "A dog."})
+    rows = [{"id": name, "caption": "A dog."} for name in ("long", "a")]
+    theirs, truth = save(tmp_path / "theirs.jsonl", *rows), save(tmp_path / "truth.jsonl", *rows)
+    cards = cards_of(ours, theirs, references=truth, metrics="rouge")
+    assert [len(card["sayings"]) for card in cards] == [1, 1, 2, 1]
+    assert "On the 1 of 4 clips" in (tmp_path / "report.html").read_text()
+
+
+def test_an_odd_row_costs_the_others_no_support(tmp_path):
+    rows = [
+        {"id": "a", "caption": "A dog.", "support": 0.3},
+        {"id": "a"},
+        {"id": "b", "captions": ["A dog.", "A cat."], "support": 0.9},
+    ]
+    (path := tmp_path / "a.jsonl").write_text("".join(map(json.dumps, rows)))
+    supports = [[each["support"] for each in card["sayings"]] for card in cards_of(path)]
+    assert supports == [[0.3], [None, None]]
+
+
+def test_evidence_outside_the_video_leaves_the_strip(tmp_path, capsys):
+    show(tmp_path / "a.mp4", CAR)
+    words = [{"word": "car", "support": 1, "time": time} for time in (-5, 99)]
+    record = {"video": "a.mp4", "caption": "A car, a car.", "support": 1, "words": words}
+    [card] = cards_of(save(tmp_path / "a.jsonl", record))
+    assert (len(card["stills"]["strip"]), card["stills"]["evidence"]) == (4, [])
+    assert not capsys.readouterr().err
+
+
+def test_a_report_does_not_say_where_the_videos_live(tmp_path):
+    good, bad = show(tmp_path / "cars" / "a.mp4", CAR), tmp_path / "frogs" / "b.mp4"
+    rows = {"video": str(good), "caption": CAR}, {"video": str(bad), "error": f"{bad}: not a video"}
+    cards = cards_of(save(tmp_path / "a.jsonl", *rows))
+    assert [card["name"] for card in cards] == ["cars/a.mp4", "frogs/b.mp4"]
+    assert cards[1]["sayings"][0]["note"] == "frogs/b.mp4: not a video"
+    assert str(tmp_path) not in (tmp_path / "report.html").read_text()
+
+
 def test_scores_are_evaluates_on_the_clips_that_all_systems_have(tmp_path, toy_dataset):
     captions = {"clip0": "a red car", "clip1": "a frog is in the sea"}
     rows = [{"id": name, "caption": text} for name, text in captions.items()]

@@ -117,13 +117,24 @@ def test_a_folder_of_runs_is_shown_by_what_differs(toy_model, tmp_path, capsys):
     text = report(tmp_path, tmp_path / "runs")
     assert "<i>" not in text
     assert html.escape("<i>a/seed-0") in text
-    assert "training.strategy</th><td>teacher_forcing</td><td>professor_forcing</td>" in text
+    assert "training.<wbr>strategy</th><td>teacher_forcing</td><td>professor_forcing</td>" in text
     assert "learning_rate" not in text
     assert "--val" in capsys.readouterr().err
 
     (run / "log.jsonl").write_text('{"epoch": 1}')
     with pytest.raises(clipsay.ClipsayError, match=r"log\.jsonl: not the log that"):
         report(tmp_path, run)
+
+
+def test_runs_are_found_at_every_depth_and_name_no_folder_of_the_users(toy_model, tmp_path):
+    for name in ("mine", "thvc/gates/seed-0"):
+        run = shutil.copytree(toy_model, tmp_path / "runs" / name)
+        request = json.loads((run / "run.json").read_text())
+        request["recipe"]["streams"]["motion"]["backbone"]["name"] = f"{tmp_path}/{run.name}-eyes"
+        (run / "run.json").write_text(json.dumps(request))
+    text = report(tmp_path, tmp_path / "runs")
+    assert "<td>mine-eyes</td><td>seed-0-eyes</td>" in text
+    assert str(tmp_path) not in text
 
 
 def test_training_clips_are_never_taken_for_validation_ones(toy_model, tmp_path):

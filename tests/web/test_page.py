@@ -27,6 +27,7 @@ def test_a_dropped_video_plays_with_its_captions(page, toy, toy_server, tmp_path
     drop(page, toy_server, video := show(tmp_path / f"{MARKUP}.mp4", CAR, FROG))
     expect(page.get_by_role("status")).to_have_text(f"{MARKUP}.mp4: 2 captions")
     expect(page.locator("#shots .caption")).to_have_text([CAR, FROG])
+    expect(page.get_by_role("progressbar", include_hidden=True)).to_have_js_property("value", 1)
     expect(page.locator("#timeline [aria-current=true]")).to_have_text(FROG)  # It played there.
     cues = "video => [...video.textTracks[0].cues].map((cue) => [cue.startTime, cue.text])"
     assert page.locator("video").evaluate(cues) == [[0, CAR], [2, FROG]]
@@ -41,6 +42,26 @@ def test_a_dropped_video_plays_with_its_captions(page, toy, toy_server, tmp_path
         expected = clipsay.subtitles(toy.caption_all(video, shots=True), format)
         assert download.value.path().read_text() == expected
     expect(page.get_by_text("This model cannot measure support")).to_be_visible()
+
+
+@pytest.mark.parametrize(("sound", "starts"), [(0, 0), (14, 10)])
+def test_a_video_whose_timestamps_start_late_is_in_step(page, toy_server, tmp_path, sound, starts):
+    drop(page, toy_server, show(tmp_path / "late.mp4", CAR, FROG, delay=10, sound=sound))
+    cues = "[...document.querySelector('video').textTracks[0]?.cues ?? []].map((c) => c.startTime)"
+    expect(page.locator("track")).to_have_js_property("readyState", 2)
+    page.locator("#shots").get_by_role("button", name=f"0:{starts + 2:02}.0 to").press("Enter")
+    assert page.evaluate(cues) == pytest.approx([10, 12], abs=0.1)
+    assert page.locator("video").evaluate("v => v.currentTime") == pytest.approx(12.05, abs=0.1)
+    expect(page.locator("#timeline [aria-current=true]")).to_have_text(FROG)
+
+
+def test_playing_waits_while_the_keyboard_is_among_the_frames(page, toy_server, tmp_path):
+    drop(page, toy_server, show(tmp_path / "a.mp4", CAR, FROG, each=9, fps=2))
+    expect(player := page.locator("video")).to_have_js_property("paused", False)
+    page.locator("#shots button").first.focus()
+    page.keyboard.press("Shift+Tab")
+    expect(page.locator("#now button").last).to_be_focused()
+    expect(player).to_have_js_property("paused", True)
 
 
 def test_a_video_that_cannot_play_shows_its_frames(page, toy_server, tmp_path):

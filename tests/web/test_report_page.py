@@ -43,10 +43,14 @@ def test_a_word_shows_its_evidence_to_the_mouse_and_the_keyboard(page, open_repo
     page.keyboard.press("Tab")
     frog = page.get_by_role("button", name="frog, support 0.20, doubtful")
     expect(frog).to_be_focused()
-    expect(frog).to_contain_text("0.20 ?")
+    assert "0.20 ?" in frog.evaluate("word => getComputedStyle(word, '::after').content")
     expect(evidence.locator("img")).to_have_attribute("src", frames[3])
     page.keyboard.press("Escape")
     expect(evidence).to_be_hidden()
+
+    copy = "text => (getSelection().selectAllChildren(text), getSelection().toString())"
+    assert page.locator(".caption").evaluate(copy) == "A car, a frog."
+    expect(page.get_by_role("img", name="Frame at 0:00.5")).to_be_visible()
 
     def shades():
         return page.locator("button.word").evaluate_all(
@@ -56,6 +60,12 @@ def test_a_word_shows_its_evidence_to_the_mouse_and_the_keyboard(page, open_repo
     light = shades()
     page.emulate_media(color_scheme="dark")
     assert len({*light, *shades()}) == 4
+
+
+def test_a_doubtful_figure_is_never_rounded_up_to_the_threshold(page, open_report):
+    words = [{"word": "dog", "support": 0.497, "time": 1}]
+    open_report({"a.jsonl": [{"id": "a", "caption": "A dog.", "support": 0.5, "words": words}]})
+    expect(page.get_by_role("button", name="dog, support 0.49, doubtful")).to_be_visible()
 
 
 def test_3000_clips_are_sorted_and_filtered_a_page_at_a_time(page, open_report):

@@ -26,6 +26,7 @@ from clipsay.graphs import Array, Engine
 from clipsay.runtime.config import GroundedSettings
 from clipsay.runtime.folder import BUNDLED, ModelFolder
 from clipsay.storage import cache_key
+from clipsay.text.sentences import is_english
 from clipsay.video import sample_arrays
 
 Video = StrPath | Array | Sequence[Array]
@@ -96,6 +97,12 @@ class Model:
             for item in inputs:
                 yield iter([item]) if isinstance(item, Failure) else next(each)
 
+    @property
+    def can_check(self) -> bool:
+        """Only the default preset, trained on English, measures support."""
+        config = self.folder.config
+        return isinstance(config.network, GroundedSettings) and is_english(config.words)
+
     def check(
         self,
         video: Video,
@@ -148,7 +155,7 @@ class Model:
 
     @property
     def _judge(self) -> GroundedWriter:
-        if not isinstance(self._writer, GroundedWriter) or not self._writer.english:
+        if not (self.can_check and isinstance(self._writer, GroundedWriter)):
             cause = "cannot measure support; only the default preset, trained on English, can"
             raise ModelError(f"{self.folder.path}: {cause}")
         return self._writer

@@ -1,8 +1,10 @@
 """The one record that every layout becomes."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 _SPAN = re.compile(r"#t=[\d.,]+$")
 
@@ -20,6 +22,8 @@ class Clip:
     split: str | None = None  # The split that the file puts the clip in.
     aliases: tuple[str, ...] = ()  # Other names, such as MSVD's second one.
     error: str | None = None  # Why `clipsay caption` gave no caption.
+    # The support, words and warning that `clipsay caption` or `check` wrote in its row, unchecked.
+    verdict: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from clipsay.errors import DatasetError
 _OPENING = re.compile(r"""\s*(?:(?://|#|```).*\n\s*)*(?:\{|\[\s*[-\d\[\]{"'])""")
 _VALUE = re.compile(r"\S")
 _WRAPPERS = ("results", "result", "predictions")
+_VERDICT = ("support", "words", "warning")
 
 
 def is_json(text: str) -> bool:
@@ -69,7 +70,10 @@ def _is_row(value: Any) -> bool:
 def _row(place: str, row: Any) -> Record:
     if not isinstance(row, dict):
         raise DatasetError(f"{place}: expected a JSON object, found {quote(row)}")
-    return columns_of(tuple(row)).record(place, tuple(row.values()))
+    record = columns_of(tuple(row)).record(place, tuple(row.values()))
+    if "support" in row:
+        record.fields["verdict"] = {key: row[key] for key in _VERDICT if row.get(key) is not None}
+    return record
 
 
 def _document(value: Any) -> Iterator[Record]:

@@ -12,7 +12,7 @@ from clipsay.datasets.messages import counted, quote
 from clipsay.datasets.names import NameIndex, composed, every_name
 from clipsay.errors import DatasetError
 
-_TOLERANCE = 0.25  # Seconds: room for rounding, and for a span that is snapped to frames.
+TOLERANCE = 0.25  # Seconds: room for rounding, and for a span that is snapped to frames.
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ def pair(
     """
     if repeats := [name for name, n in Counter(clip.id for clip in references).items() if n > 1]:
         raise DatasetError(counted(repeats, "id", "given to several references"))
-    finder = _Finder(references)
-    matches = _without_outmatched([finder.match(clip) for clip in predictions])
+    matches = _matches(predictions, references)
     claims: defaultdict[int, list[Clip]] = defaultdict(list)
     for match in matches:
         for at in match.references:
@@ -56,6 +55,22 @@ def pair(
         advice = "; --subset scores the clips that both have" if pairs else "; no clip is in both"
         raise DatasetError(_leftovers(missing, failed, strays, unlabelled) + advice)
     return pairs
+
+
+def clear_pairs(clips: Sequence[Clip], others: Sequence[Clip]) -> list[tuple[Clip, Clip]]:
+    """The clips that match by id, or else one to one. The rest are left out, and are no error."""
+    matches = _matches(clips, others)
+    claims = Counter(at for match in matches for at in match.references)
+    return [
+        (match.prediction, others[match.references[0]])
+        for match in matches
+        if match.strength == math.inf or [claims[at] for at in match.references] == [1]
+    ]
+
+
+def _matches(predictions: Sequence[Clip], references: Sequence[Clip]) -> list[_Match]:
+    finder = _Finder(references)
+    return _without_outmatched([finder.match(clip) for clip in predictions])
 
 
 class _Finder:
@@ -88,10 +103,10 @@ class _Finder:
         if not prediction.has_span:
             return whole or named
         start = prediction.start or 0.0
-        first = bisect_left(named, start - _TOLERANCE, key=self._start)
-        last = bisect_right(named, start + _TOLERANCE, key=self._start)
+        first = bisect_left(named, start - TOLERANCE, key=self._start)
+        last = bisect_right(named, start + TOLERANCE, key=self._start)
         gaps = {at: _gap(prediction, self._references[at]) for at in named[first:last]}
-        least = min([_TOLERANCE, *gaps.values()])
+        least = min([TOLERANCE, *gaps.values()])
         return [at for at, gap in gaps.items() if gap == least] or whole
 
 

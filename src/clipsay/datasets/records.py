@@ -93,6 +93,7 @@ def _clip(fields: dict[str, Any], folder: Path, categories: dict[str, str]) -> C
         split=_name(fields, "split"),
         aliases=(alias,) if alias else (),
         error=str(fields["error"]) if fields.get("error") else None,
+        verdict=fields.get("verdict"),
     )
 
 

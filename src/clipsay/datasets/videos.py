@@ -10,6 +10,18 @@ from clipsay.datasets.names import NameIndex, every_name
 from clipsay.errors import DatasetError
 
 
+def has_video(clip: Clip) -> bool:
+    return clip.video is not None and os.path.isfile(clip.video)  # noqa: PTH113
+
+
+def as_typed(clip: Clip, file: Path) -> Clip:
+    """A dataset's paths start at its own folder, but `clipsay caption`'s at the working one."""
+    if clip.video is None or has_video(clip) or not clip.video.is_relative_to(file.parent):
+        return clip
+    from_here = replace(clip, video=clip.video.relative_to(file.parent))
+    return from_here if has_video(from_here) else clip
+
+
 def with_videos(clips: list[Clip], folder: Path) -> list[Clip]:
     """Looks under `folder` for each clip that has no file. One that is not there stays as it is."""
     from clipsay.video import find_videos  # Loads PyAV, which scoring must not pay for.
@@ -19,8 +31,7 @@ def with_videos(clips: list[Clip], folder: Path) -> list[Clip]:
     index = NameIndex(([str(path.relative_to(folder))], path) for path in find_videos(folder))
     located, ambiguous = [], []
     for clip in clips:
-        has_file = clip.video is not None and os.path.isfile(clip.video)  # noqa: PTH113
-        found = [] if has_file else index.find(every_name(clip))[1]
+        found = [] if has_video(clip) else index.find(every_name(clip))[1]
         if len(found) > 1:
             ambiguous.append(clip.id)
         located.append(replace(clip, video=found[0]) if found else clip)

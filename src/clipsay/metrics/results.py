@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from clipsay.metrics.suite import METRICS
+from clipsay.metrics.suite import LABELS
 
 Interval = tuple[float, float]
-
-_LABELS = {key: label for metric in METRICS.values() for key, label in metric.labels.items()}
 
 
 @dataclass(frozen=True)
@@ -67,8 +65,8 @@ class Evaluation:
 
     def _cells(self, key: str) -> list[str]:
         if (score := getattr(self, key)) is None:
-            return [_LABELS[key], "undefined"]
-        cells = [_LABELS[key], f"{score:.2f}", _span(self.intervals.get(key))]
+            return [LABELS[key], "undefined"]
+        cells = [LABELS[key], f"{score:.2f}", _span(self.intervals.get(key))]
         if other := self.against.get(key):
             cells += [f"{other.score:.2f}", f"{other.difference:+.2f}"]
             cells += [_span(other.interval), f"{other.p:.3f}"]

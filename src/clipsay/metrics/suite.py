@@ -130,3 +130,4 @@ METRICS = {
     "coaha": Metric({"oh": "OH", "ah": "AH", "coaha": "COAHA"}, _coaha),
     "faithfulness": Metric({"faithfulness": "Faithfulness", "coverage": "Coverage"}, _faithfulness),
 }
+LABELS = {key: label for metric in METRICS.values() for key, label in metric.labels.items()}

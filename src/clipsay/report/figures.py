@@ -12,6 +12,7 @@ from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
 from clipsay.features.precomputed import require_streams
 from clipsay.report.charts import Chart
+from clipsay.report.names import without_roots
 from clipsay.report.runs import Run
 from clipsay.report.stills import Still, take_stills
 from clipsay.runtime.config import GroundedSettings
@@ -29,6 +30,7 @@ _NOT_CURVES = ("epoch", "steps", "seconds")
 _TITLES = {
     "cider": "Validation CIDEr",
     "loss": "Training loss",
+    "discriminator_rate": "The discriminator's accuracy",
     "video_rate": "Share of frames that open a chunk",
     "phrase_rate": "Share of words that end a phrase",
 }
@@ -94,10 +96,13 @@ def study(run: Run, clips: Sequence[Clip], features: Mapping[str, Path]) -> Stud
         raise DatasetError(f"{len(faults)} of the clips cannot be read; the first: {faults[0]}")
     traces = trace_clips(folder, clips, store)
     gates = _gate_means(traces) if is_english(folder.config.words) else {}
+    shorten = without_roots(clip.id for clip in clips)
     with closing(Decoder()) as decoder:
         shown = zip(clips[:_EXAMPLES], traces, strict=False)
         examples = [
-            Example(clip.id, trace, take_stills(decoder, clip, _SIDE, count=trace.frames).strip)
+            Example(
+                shorten(clip.id), trace, take_stills(decoder, clip, _SIDE, count=trace.frames).strip
+            )
             for clip, trace in shown
         ]
     return Study(len(clips), _confidence(traces), gates, examples)

@@ -10,9 +10,9 @@ from pydantic import FiniteFloat, TypeAdapter
 
 from clipsay.datasets.messages import opened
 from clipsay.errors import DatasetError
+from clipsay.training.run import LOG, REQUEST
 
-# As in training/run.py, which cannot be imported without torch.
-_REQUEST, _LOG = "run.json", "log.jsonl"
+_DEEPEST = 3  # An experiment leaves runs/NAME/VARIANT/SEED.
 _ALWAYS_LOGGED = {"epoch", "loss", "cider", "seconds"}
 _EPOCHS = TypeAdapter(list[dict[str, FiniteFloat]])
 
@@ -24,7 +24,7 @@ class Run:
     log: Sequence[Mapping[str, float]]  # For each epoch.
 
     @property
-    def best(self) -> Mapping[str, float]:
+    def highest(self) -> Mapping[str, float]:
         return max(self.log, key=lambda record: record["cider"])
 
     @property
@@ -33,12 +33,9 @@ class Run:
 
 
 def find_runs(folder: Path) -> list[Run]:
-    """The folder's own run, or an experiment's. A run counts once it has finished an epoch."""
-    for depth in ("", "*/", "*/*/"):
-        logs = sorted(folder.glob(depth + _LOG))
-        if runs := [_read(log.parent) for log in logs if log.with_name(_REQUEST).is_file()]:
-            return runs
-    return []
+    """The folder's own run, and those below it. A run counts once it has finished an epoch."""
+    logs = sorted(log for depth in range(_DEEPEST + 1) for log in folder.glob("*/" * depth + LOG))
+    return [_read(log.parent) for log in logs if log.with_name(REQUEST).is_file()]
 
 
 def differences(runs: Sequence[Run]) -> dict[str, list[str]]:
@@ -52,12 +49,12 @@ def differences(runs: Sequence[Run]) -> dict[str, list[str]]:
 
 
 def _read(folder: Path) -> Run:
-    with opened(folder / _REQUEST) as text:
+    with opened(folder / REQUEST) as text:
         try:
             settings = dict(_flattened(json.loads(text)))
         except ValueError as error:
             raise DatasetError("not the settings that `clipsay train` writes") from error
-    with opened(folder / _LOG) as text:
+    with opened(folder / LOG) as text:
         try:
             log = _EPOCHS.validate_python(list(map(json.loads, text.strip().splitlines())))
         except ValueError:

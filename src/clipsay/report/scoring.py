@@ -1,18 +1,18 @@
 """Each system's scores against references, on the clips that every system has described."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from clipsay.datasets import Clip, pair
+from clipsay.datasets import Clip
+from clipsay.datasets.pairing import clear_pairs
 from clipsay.errors import DatasetError
 from clipsay.metrics.evaluation import evaluate
 from clipsay.metrics.results import Evaluation
-from clipsay.metrics.suite import METRICS
-from clipsay.report.captions import Row, bare_clips, has_video
+from clipsay.metrics.suite import LABELS
+from clipsay.report.captions import Row
 
-LABELS = {key: label for metric in METRICS.values() for key, label in metric.labels.items()}
 _FOR_EACH_CLIP = ("cider", "coaha", "faithfulness")
 
 
@@ -24,9 +24,9 @@ class ClipScores:
 
 @dataclass(frozen=True)
 class Scoring:
-    evaluations: Sequence[Evaluation]  # For each system.
-    references: Mapping[str, Sequence[str]]  # By a row's id.
-    per_clip: Mapping[tuple[str, int], ClipScores]  # By a row's id and a system.
+    evaluations: Sequence[Evaluation] = ()  # For each system.
+    references: Mapping[Row, Clip] = field(default_factory=dict)
+    per_clip: Mapping[tuple[Row, int], ClipScores] = field(default_factory=dict)  # And by system.
 
 
 def score(
@@ -36,31 +36,32 @@ def score(
     metrics: str | None,
     vectors: Path | None,
 ) -> Scoring:
-    """A row with no video of its own also gains that of its references."""
-    paired = {own.id: other for own, other in pair(bare_clips(rows), references, subset=True)}
+    """Shots that share their video's references are left out, as is any other ambiguity."""
+    labelled = [replace(c, captions=tuple(filter(str.strip, c.captions))) for c in references]
+    row_of = {row.clip: row for row in rows}
+    pairs = clear_pairs(list(row_of), labelled)
+    paired = {row_of[own]: reference for own, reference in pairs if reference.captions}
     said = {}
-    for row in rows:
-        if reference := paired.get(row.clip.id):
-            if not has_video(row.clip) and has_video(reference):
-                span = row.clip if row.clip.has_span else reference
-                row.clip = replace(row.clip, video=reference.video, start=span.start, end=span.end)
-            captioned = [each for each in row.said if each.caption is not None]
-            if [each.system for each in captioned] == list(range(systems)):
-                said[row.clip.id] = [each.caption or "" for each in captioned]
+    for row in paired:
+        captioned = [each for each in row.said if each.caption is not None]
+        if [each.system for each in captioned] == list(range(systems)):
+            said[row] = [each.caption or "" for each in captioned]
     if not said:
-        raise DatasetError("no clip has references and exactly one caption in each file")
+        raise DatasetError(
+            "--references: no clip has references of its own and exactly one caption in each file"
+        )
 
-    truth = {name: paired[name].captions for name in said}
+    truth = [paired[row].captions for row in said]
     evaluations = [
-        evaluate(dict(zip(said, captions, strict=True)), truth, metrics=metrics, vectors=vectors)
+        evaluate(captions, truth, metrics=metrics, vectors=vectors)
         for captions in zip(*said.values(), strict=True)
     ]
     per_clip = {
-        (name, system): _of_clip(record)
+        (row, system): _of_clip(record)
         for system, evaluation in enumerate(evaluations)
-        for name, record in zip(said, evaluation.per_clip, strict=True)
+        for row, record in zip(said, evaluation.per_clip, strict=True)
     }
-    return Scoring(evaluations, {name: clip.captions for name, clip in paired.items()}, per_clip)
+    return Scoring(evaluations, paired, per_clip)
 
 
 def _of_clip(record: Mapping[str, Any]) -> ClipScores:

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from PIL import Image
@@ -42,14 +43,14 @@ def take_stills(
         return Stills(fault="no video file is named")
     try:
         strip = decoder.sample(video, [Sampling(count, side)], clip.start, clip.end)
-        [taken] = (frames.times for frames in strip.frames.values())
-        evidence = [
-            decoder.sample(video, [Sampling(1, side)], max(0, time - _INSTANT), time + _INSTANT)
-            for time in sorted(times)
-            if abs(taken - time).min() > _INSTANT
-        ]
     except VideoError as error:
         return Stills(fault=str(error).removeprefix(f"{video}: "))
+    [taken], evidence = (frames.times for frames in strip.frames.values()), []
+    for time in sorted(times):
+        if abs(taken - time).min() > _INSTANT:
+            with suppress(VideoError):  # The video may have been trimmed since.
+                span = max(0, time - _INSTANT), time + _INSTANT
+                evidence.append(decoder.sample(video, [Sampling(1, side)], *span))
     aspect = strip.aspect or Stills.aspect
     return Stills(_encoded([strip], aspect), _encoded(evidence, aspect), aspect)
 

@@ -3,20 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from clipsay.captioning.inputs import Paths, StrPath, as_paths
-from clipsay.datasets import Clip, is_dataset, read_dataset
+from clipsay.datasets import is_dataset, read_dataset
 from clipsay.datasets.messages import first_few
 from clipsay.errors import DatasetError, UsageError
-from clipsay.progress import notice
-from clipsay.report.captions import read_rows
-from clipsay.report.figures import confidence_chart, learning_curves, study
-from clipsay.report.gallery import gallery
+from clipsay.metrics.suite import LABELS
+from clipsay.report.captions import Row, lined_up, read_system
 from clipsay.report.pages import render
-from clipsay.report.runs import Run, differences, find_runs
-from clipsay.report.scoring import LABELS, Scoring, score
+from clipsay.report.runs import Run, find_runs
+from clipsay.report.scoring import Scoring, score
+from clipsay.report.sections import captions_section, training_section
 from clipsay.storage import atomic, writing
 
 _EXPECTED = (
@@ -52,10 +50,15 @@ def write_report(
         raise UsageError("--split, --ids, --features, --metrics and --vectors need --references")
     if runs and not split and len(splits := sorted({c.split for c in clips if c.split})) > 1:
         raise UsageError(f"{references}: has the splits {first_few(splits)}; choose with --split")
-    captions = _captions(files, clips, videos, metrics, vectors) if files else None
-    training = _training(runs, clips, features or {}) if runs else None
+    captions = None
+    if files:
+        rows = lined_up(list(map(_read_system, files, range(len(files)))), videos)
+        scoring = score(rows, len(files), clips, metrics, vectors) if clips else Scoring()
+        captions = captions_section(files, rows, scoring)
+    training = training_section(runs, clips, features or {}) if runs else None
     scripts = ["cards.js", "report.js"] if files else []
-    page = render("report.html", scripts, title=output.stem, captions=captions, training=training)
+    sections = {"captions": captions, "training": training}
+    page = render("report.html", scripts, title=output.stem, labels=LABELS, **sections)
     with atomic(output) as draft:
         draft.write_bytes(page.encode(errors="replace"))
 
@@ -84,58 +87,8 @@ def _sort(paths: Sequence[Path]) -> tuple[list[Path], list[Run]]:
     return files, runs
 
 
-def _captions(
-    files: Sequence[Path],
-    references: Sequence[Clip],
-    videos: Path | None,
-    metrics: str | None,
-    vectors: Path | None,
-) -> dict[str, object]:
+def _read_system(file: Path, system: int) -> list[Row]:
     try:
-        rows = read_rows(files, videos)
+        return read_system(file, system)
     except DatasetError as error:
-        about_a_file = str(error).startswith(tuple(f"{file}:" for file in files))
-        raise DatasetError(f"{error}; {_EXPECTED}" if about_a_file else str(error)) from error
-    scoring = Scoring([], {}, {})
-    if references:
-        try:
-            scoring = score(rows, len(files), references, metrics, vectors)
-        except DatasetError as error:
-            raise DatasetError(f"--references: {error}") from error
-    return {
-        "systems": _short_names(files),
-        "cards": list(map(asdict, gallery(rows, scoring))),
-        "evaluations": scoring.evaluations,
-        "labels": LABELS,
-    }
-
-
-def _training(
-    runs: Sequence[Run], clips: Sequence[Clip], features: Mapping[str, Path]
-) -> dict[str, object]:
-    studies = {}
-    if clips:
-        each = (study(run, clips, features) for run in runs)
-        studies = {place: found for place, found in enumerate(each) if found}
-    else:
-        notice("For the gates, confidence and attention too, give --val DATASET.")
-    names = _short_names([run.folder for run in runs])
-    return {
-        "runs": runs,
-        "names": names,
-        "strategies": [f"{name} ({run.strategy})" for name, run in zip(names, runs, strict=True)],
-        "differences": differences(runs),
-        "curves": learning_curves(runs),
-        "has_clips": bool(clips),
-        "studies": studies,
-        "confidence": confidence_chart(studies),
-    }
-
-
-def _short_names(paths: Sequence[Path]) -> list[str]:
-    """As few of each path's last parts as tell them all apart."""
-    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100
-    depth = 1
-    while len({each[-depth:] for each in parts}) < len(set(parts)):
-        depth += 1
-    return [Path(*each[-depth:]).as_posix() for each in parts]
+        raise DatasetError(f"{error}; {_EXPECTED}") from error

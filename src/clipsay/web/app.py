@@ -100,12 +100,14 @@ async def health(request: Request) -> dict[str, object]:
 async def page(request: Request) -> Response:
     state = request.app.state
     values = {"checks": state.desk.checks, "megabytes": state.limits.megabytes}
-    return HTMLResponse(render("page.html", ["cards.js", "page.js"], **values), headers=_UNFRAMED)
+    html = render("page.html", ["cards.js", "page.js"], __package__, **values)
+    return HTMLResponse(html, headers=_UNFRAMED)
 
 
 @router.get("/docs", include_in_schema=False)
 async def docs(request: Request) -> Response:
-    return HTMLResponse(render("docs.html", api=request.app.openapi(), url=request.base_url))
+    values = {"api": request.app.openapi(), "url": request.base_url}
+    return HTMLResponse(render("docs.html", [], __package__, **values))
 
 
 @router.post("/cards", include_in_schema=False)

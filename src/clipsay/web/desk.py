@@ -12,7 +12,6 @@ from clipsay.captioning.results import Caption, Failure, Results
 from clipsay.errors import CaptionError
 from clipsay.report.cards import Card, Saying, evidence_times, pieces
 from clipsay.report.stills import Stills, side_for, take_stills
-from clipsay.text.sentences import is_english
 from clipsay.video import Decoder
 
 
@@ -31,8 +30,7 @@ class Desk:
         """Describes some noise, so that no request waits for a download or a conversion."""
         self._model, self._decoder = model, Decoder()
         model.caption(np.random.default_rng(0).integers(256, size=(8, 64, 64, 3), dtype=np.uint8))
-        english = is_english(model.folder.config.words)
-        self.checks = model.folder.config.network.architecture == "grounded" and english
+        self.checks = model.can_check
 
     def answer(self, question: Question, path: Path) -> Results:
         start, end = question.start, question.end

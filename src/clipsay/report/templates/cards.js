@@ -1,6 +1,7 @@
 // Draws a card's frames and captions. A user's text only ever becomes a text node.
 
 const DOUBTFUL_BELOW = {{ doubtful_below }};
+const ONE_FRAME = 0.05; // Seconds. A still that is further from a word's time is not its evidence.
 const byId = (id) => document.getElementById(id);
 const evidence = byId("evidence");
 
@@ -18,6 +19,8 @@ function clock(seconds) {
 const span = ({ start, end }) => `${clock(start ?? 0)} to ${end === null ? "the end" : clock(end)}`;
 const wording = (saying) => saying.pieces.map((piece) => piece.text).join("");
 const isDoubtful = (support) => support !== null && support < DOUBTFUL_BELOW;
+// Rounding must not lift a doubtful figure to the threshold.
+const figure = (support) => (isDoubtful(support) ? Math.min(support, DOUBTFUL_BELOW - 0.01) : support).toFixed(2);
 
 function nearestStill(stills, time) {
   const away = (still) => Math.abs(still.time - time);
@@ -29,10 +32,10 @@ function nearestStill(stills, time) {
 function drawStrip(stills, seek) {
   if (stills.fault) return element("p", { className: "faint" }, `No frames: ${stills.fault}.`);
   const frames = stills.strip.map(({ time, url }) => {
-    const image = element("img", { src: url, alt: "Frame at" });
+    const image = element("img", { src: url, alt: `Frame at ${clock(time)}` });
     image.style.aspectRatio = stills.aspect;
     const frame = seek ? element("button", { onclick: () => seek(time) }) : element("div");
-    frame.append(image, element("span", {}, clock(time)));
+    frame.append(image, element("span", { ariaHidden: "true" }, clock(time)));
     frame.dataset.time = time;
     return frame;
   });
@@ -43,7 +46,7 @@ function drawSaying(saying, stills, { system, seek } = {}) {
   const words = saying.pieces.map((piece) => drawPiece(piece, stills, seek));
   const facts = [
     system,
-    saying.support !== null && `Support ${saying.support.toFixed(2)}`,
+    saying.support !== null && `Support ${figure(saying.support)}`,
     ...Object.entries(saying.scores).map(([label, score]) => `${label} ${score.toFixed(1)}`),
   ];
   return element(
@@ -60,7 +63,7 @@ function drawPiece({ text, support, time, hallucinated }, stills, seek) {
   const word = element(time === null ? "span" : "button", { className: "word" });
   word.append(hallucinated ? element("s", {}, text) : text);
   const facts = [
-    support !== null && `support ${support.toFixed(2)}`,
+    support !== null && `support ${figure(support)}`,
     isDoubtful(support) && "doubtful",
     hallucinated && "not in the references",
     time !== null && `at ${clock(time)}`,
@@ -68,9 +71,9 @@ function drawPiece({ text, support, time, hallucinated }, stills, seek) {
   if (support !== null) {
     word.classList.add("judged");
     word.classList.toggle("doubtful", isDoubtful(support));
-    word.style.setProperty("--support", support);
-    const figure = support.toFixed(2) + (isDoubtful(support) ? " ?" : "");
-    word.append(element("small", { ariaHidden: "true" }, figure));
+    const room = isDoubtful(support) ? DOUBTFUL_BELOW : 1 - DOUBTFUL_BELOW;
+    word.style.setProperty("--strength", Math.abs(support - DOUBTFUL_BELOW) / room);
+    word.dataset.figure = figure(support) + (isDoubtful(support) ? " ?" : "");
   }
   if (time === null) {
     word.append(element("span", { className: "unseen" }, ` (${facts.join(", ")})`));
@@ -78,7 +81,7 @@ function drawPiece({ text, support, time, hallucinated }, stills, seek) {
   }
   word.ariaLabel = [text, ...facts].join(", ");
   const still = nearestStill(stills, time);
-  const show = () => still && showEvidence(word, still, stills.aspect);
+  const show = () => Math.abs(still?.time - time) < ONE_FRAME && showEvidence(word, still, stills.aspect);
   word.onmouseenter = word.onfocus = show;
   word.onmouseleave = word.onblur = hideEvidence;
   word.onclick = seek ? () => seek(time, still) : show;

@@ -2,17 +2,28 @@
 
 const [player, standIn, picker, verdict] = ["player", "stand-in", "file", "verdict"].map(byId);
 let file, shots = [], current = -1;
+let origin = 0; // The player keeps a file's own timestamps, but captions count from its start.
 let captioning = new AbortController(), checking = new AbortController();
 
-async function ask(fields, signal) {
-  const body = new FormData();
+// Not fetch, which cannot tell how much it has sent.
+function ask(fields, signal) {
+  const [body, request, bar] = [new FormData(), new XMLHttpRequest(), byId("sent")];
   for (const field of Object.entries({ video: file, ...fields })) body.append(...field);
-  const response = await fetch("cards", { method: "POST", body, signal }).catch(() => {
-    throw new Error("The server cannot be reached, or the file cannot be read.");
+  request.open("POST", "cards");
+  request.responseType = "json";
+  request.upload.onprogress = ({ loaded, total }) =>
+    Object.assign(bar, { value: loaded / total, hidden: loaded === total });
+  request.onloadend = () => (bar.hidden = true);
+  signal.onabort = () => request.abort();
+  return new Promise((resolve, reject) => {
+    request.onload = () => {
+      const answer = request.response ?? { error: request.statusText };
+      answer.error === undefined ? resolve(answer) : reject(new Error(answer.error));
+    };
+    request.onerror = request.onabort = () =>
+      reject(new Error("The server cannot be reached, or the file cannot be read."));
+    request.send(body);
   });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (answer.error !== undefined) throw new Error(answer.error);
-  return answer;
 }
 
 function tell(place, text, isFault) {
@@ -56,16 +67,30 @@ function present({ cards, subtitles }) {
     pointAt(byId(format), "href", new Blob([text], { type: "text/plain" }));
     byId(format).download = `${file.name.replace(/\.[^.]*$/, "")}.${format}`;
   }
-  const track = element("track", { default: true, kind: "subtitles", label: "What happens" });
-  player.replaceChildren(track);
-  track.src = byId("vtt").href;
+  player.replaceChildren();
   setPlayable(true);
   pointAt(player, "src", file);
   byId("result").hidden = false;
   follow(shots[0].start);
+}
+
+function begin() {
+  origin = player.currentTime;
+  const track = element("track", { default: true, kind: "subtitles", label: "What happens" });
+  track.onload = () => {
+    for (const cue of [...track.track.cues]) {
+      Object.assign(cue, { endTime: cue.endTime + origin, startTime: cue.startTime + origin });
+    }
+  };
+  player.replaceChildren(track);
+  track.src = byId("vtt").href;
+  track.track.mode = "showing";
+  if (player.hidden || isBusy()) return;
   if (!matchMedia("(prefers-reduced-motion)").matches) player.play().catch(() => {});
 }
 
+// Playing on would replace or scroll away what has the keyboard, or change "this shot" mid-sentence.
+const isBusy = () => document.querySelector("#claim:focus, :is(#now, #shots) :focus-visible");
 const percent = (time) => `${(100 * Math.min(time / shots.at(-1).end, 1)).toFixed(3)}%`;
 // A little way in, because a frame that straddles the cut belongs to the shot before.
 const goTo = (shot) => seek(Math.min(shot.start + 0.05, (shot.start + shot.end) / 2));
@@ -87,7 +112,7 @@ function drawShot(card) {
 }
 
 function seek(time, still) {
-  player.currentTime = time;
+  player.currentTime = origin + time;
   follow(time, still);
 }
 
@@ -136,11 +161,12 @@ async function check(event) {
   }
 }
 
-player.ontimeupdate = () => player.hidden || follow(player.currentTime);
+player.ontimeupdate = () => player.hidden || follow(player.currentTime - origin);
+player.onloadeddata = begin;
 player.onerror = () => setPlayable(false);
 player.onloadedmetadata = () => setPlayable(player.videoWidth > 0); // It may play only the sound.
 byId("check").onsubmit = check;
-byId("claim").onfocus = () => player.pause(); // Or "this shot" would move on during the typing.
+byId("result").addEventListener("focusin", () => isBusy() && player.pause());
 picker.onchange = () => {
   describe(picker.files[0]);
   picker.value = ""; // So that the same file can be chosen again.

@@ -1,0 +1,26 @@
+"""Paths as a report shows them. It is made to be shared, so it does not say where files live."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """As few of each path's last parts as tell them all apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100
+    depth = 1
+    while len({each[-depth:] for each in parts}) < len(set(parts)):
+        depth += 1
+    return [Path(*each[-depth:]).as_posix() for each in parts]
+
+
+def without_roots(*groups: Iterable[str]) -> Callable[[str], str]:
+    """Takes the home folder out of a text, and the one that each group's absolute paths share."""
+    roots = {os.path.expanduser("~")}  # noqa: PTH111
+    for names in groups:
+        if folders := {Path(name).parent for name in names if Path(name).is_absolute()}:
+            roots.add(os.path.commonpath(folders))
+    longest_first = "|".join(map(re.escape, sorted(roots, key=len, reverse=True)))
+    root = re.compile(rf"(?<![^\s'\"])(?:{longest_first})[/\\]")
+    return lambda text: root.sub("", text)

@@ -1,0 +1,65 @@
+"""What the templates are given: one section on captions, and one on training runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from clipsay.datasets import Clip
+from clipsay.metrics.results import Evaluation
+from clipsay.progress import notice
+from clipsay.report.captions import Row
+from clipsay.report.charts import Chart
+from clipsay.report.figures import Study, confidence_chart, learning_curves, study
+from clipsay.report.gallery import gallery
+from clipsay.report.names import short_names, without_roots
+from clipsay.report.runs import Run, differences
+from clipsay.report.scoring import Scoring
+
+
+@dataclass(frozen=True)
+class Captions:
+    systems: Sequence[str]
+    cards: Sequence[Mapping[str, Any]]  # As the page's script reads them.
+    evaluations: Sequence[Evaluation]  # For each system, if there are references.
+
+
+@dataclass(frozen=True)
+class Training:
+    runs: Sequence[Run]
+    names: Sequence[str]
+    strategies: Sequence[str]
+    differences: Mapping[str, Sequence[str]]  # By setting, each run's value.
+    curves: Sequence[Chart]  # Validation CIDEr and the loss come first.
+    has_clips: bool
+    studies: Mapping[int, Study]  # By a run's place.
+    confidence: Chart
+
+
+def captions_section(files: Sequence[Path], rows: Sequence[Row], scoring: Scoring) -> Captions:
+    cards = list(map(asdict, gallery(rows, scoring)))
+    return Captions(short_names(files), cards, scoring.evaluations)
+
+
+def training_section(
+    runs: Sequence[Run], clips: Sequence[Clip], features: Mapping[str, Path]
+) -> Training:
+    studies = {}
+    if clips:
+        each = (study(run, clips, features) for run in runs)
+        studies = {place: found for place, found in enumerate(each) if found}
+    else:
+        notice("For the gates, confidence and attention too, give --val DATASET.")
+    names, differing = short_names([run.folder for run in runs]), differences(runs)
+    shorten = without_roots(chain(*differing.values()))
+    return Training(
+        runs,
+        names,
+        [f"{name} ({run.strategy})" for name, run in zip(names, runs, strict=True)],
+        {key: list(map(shorten, values)) for key, values in differing.items()},
+        learning_curves(runs),
+        bool(clips),
+        studies,
+        confidence_chart(studies),
+    )
