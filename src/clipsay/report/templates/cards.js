@@ -43,7 +43,7 @@ function drawStrip(stills, seek) {
 }
 
 function drawSaying(saying, stills, { system, seek } = {}) {
-  const words = saying.pieces.map((piece) => drawPiece(piece, stills, seek));
+  const words = withPunctuation(saying.pieces.map((piece) => drawPiece(piece, stills, seek)));
   const facts = [
     system,
     saying.support !== null && `Support ${figure(saying.support)}`,
@@ -55,6 +55,16 @@ function drawSaying(saying, stills, { system, seek } = {}) {
     element("p", { className: "faint" }, facts.filter(Boolean).join(" · ")),
     element("p", { className: "caption" }, ...words),
     saying.note && element("p", { className: "fault" }, `⚠ ${saying.note}`),
+  );
+}
+
+// A line may break after a word's box, which would leave its full stop alone on the next one.
+function withPunctuation(drawn) {
+  const marks = (text) => (typeof text === "string" && text.match(/^\p{P}{1,3}/u)?.[0]) || "";
+  return drawn.map((piece, at) =>
+    typeof piece === "string"
+      ? piece.slice(drawn[at - 1] instanceof Node ? marks(piece).length : 0)
+      : element("span", { className: "unbroken" }, piece, marks(drawn[at + 1])),
   );
 }
 
