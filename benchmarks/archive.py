@@ -11,59 +11,28 @@ import argparse
 import functools
 import json
 import os
-import resource
 import sys
 import tempfile
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import measuring
 import numpy as np
-import psutil
 from machine import cpu_name
-from shots import SHOT, Run, encode, long_clips, repeat
+from measuring import CLIPSAY, cold_cache
+from shots import SHOT, encode, long_clips, repeat
 
 import clipsay
 from clipsay.captioning.inputs import file_clip
 from clipsay.datasets import read_dataset
 from clipsay.search import space
 from clipsay.search.index import Index
-from clipsay.storage import Shelf, cache_dir
+from clipsay.storage import Shelf
 from clipsay.video import duration, shots
 
 
 def run(*arguments, model=None):
-    """Memory is the peak of the sum over the command and its decoder."""
-    command = [sys.executable, "-m", "clipsay", *arguments, *(["--model", model] if model else [])]
-    began, cpu, peak = time.perf_counter(), children_cpu(), 0
-    with tempfile.TemporaryFile("w+") as output:
-        process = psutil.Popen(list(map(str, command)), stdout=output)
-        family, listed = [process], 0
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                if time.perf_counter() - listed > 0.5:
-                    family, listed = [process, *process.children()], time.perf_counter()
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.02)
-        assert process.returncode == 0
-        output.seek(0)
-        return Run(output.read(), time.perf_counter() - began, children_cpu() - cpu, peak / 2**20)
-
-
-def children_cpu():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
-@contextmanager
-def cold_cache():
-    """Has the converted graphs and ordinary sentences, but nothing of any video."""
-    (graphs := cache_dir() / "graphs").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "graphs").symlink_to(graphs)
-        Path(folder, "texts.sqlite").symlink_to(graphs.with_name("texts.sqlite"))
-        with patch.dict(os.environ, CLIPSAY_CACHE=folder):
-            yield Path(folder)
+    return measuring.run(*CLIPSAY, *arguments, *(["--model", model] if model else []))
 
 
 def originals(options):
@@ -119,8 +88,8 @@ def measure_clips(options):
     first, *others = originals(options)
     with patch.dict(os.environ, OMP_NUM_THREADS="1"):
         one = run("caption", first, "--no-cache", model=options.model)
-        more = run("caption", first, *others * 2, "--no-cache", model=options.model)
-    each = (more.cpu - one.cpu) / (2 * len(others))
+        more = run("caption", first, *others, "--no-cache", model=options.model)
+    each = (more.cpu - one.cpu) / len(others)
     seconds = np.mean([duration(clip) for clip in others])
     print(f"One clip on one thread: {one}; each further clip of {seconds:.0f} s: {each:.2f} core-s")
     print(f"A million such clips: {each * 1e6 / 3600:.0f} core-hours")

@@ -6,10 +6,7 @@ FOLDER holds one .tsv of references (id, caption) and a COCO results .json for e
 """
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from contextlib import redirect_stdout
@@ -72,50 +69,26 @@ def worker(tool, metrics, predictions, references):
     print(time.perf_counter() - began)
 
 
-def run(*arguments, runs=RUNS):
-    """The least wall time of a few runs of Python, its peak megabytes, and what each printed."""
-    times, outputs = [], []
-    for _ in range(runs):
-        began = time.perf_counter()
-        command = [sys.executable, *map(str, arguments)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-            outputs.append(child.stdout.read())
-            _, status, usage = os.wait4(child.pid, 0)
-        times.append(time.perf_counter() - began)
-        if status:
-            sys.exit(f"failed: {command}")
-    return min(times), usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), outputs
+def speed(files):
+    # Not at the top, where the timed workers would pay for it.
+    from measuring import CLIPSAY, run
 
+    def best(*command, runs=RUNS):
+        return min((run(*command) for _ in range(runs)), key=lambda done: done.wall)
 
-def tenfold(predictions, references, folder):
-    """Ten copies of each clip. Each has a word of its own, so that the vocabulary grows too."""
-    said, known = load(predictions, references)
-    copies = [(f"{name}x{copy}", name) for copy in range(10) for name in known]
-    rows = [{"image_id": new, "caption": said[name][0]} for new, name in copies]
-    (folder / "predictions.json").write_text(json.dumps(rows))
-    with (folder / "references.tsv").open("w", encoding="utf-8") as file:
-        for new, name in copies:
-            first, *rest = known[name]
-            file.writelines(f"{new}\t{caption}\n" for caption in [f"{first} {new}", *rest])
-    return folder / "predictions.json", folder / "references.tsv"
+    def in_process(tool):
+        command = sys.executable, __file__, tool, PLAIN, *files
+        return min(float(run(*command).output) for _ in range(RUNS))
 
-
-def speed(files, larger):
-    for metrics in (PLAIN, WITH_METEOR):
-        command = ["-m", "clipsay", "evaluate", "--metrics", metrics]
-        ours, memory, _ = run(*command, *files)
-        runs = RUNS if metrics == PLAIN else 1
-        theirs, their_memory, inside = run(__file__, "peer", metrics, *files, runs=runs)
-        slower, more, _ = run(*command, *larger, runs=runs)
-        print(f"{metrics}\n  command: {ours:.2f} s against {theirs:.2f} s, {theirs / ours:.1f}x")
-        print(f"  memory: {memory:.0f} MB against {their_memory:.0f} MB")
+    theirs, ours = in_process("peer"), in_process("clipsay")
+    print(f"{PLAIN} in process: {ours:.3f} s against {theirs:.2f} s, {theirs / ours:.1f}x")
+    for metrics, runs in {PLAIN: RUNS, WITH_METEOR: 1}.items():
+        ours = best(*CLIPSAY, "evaluate", "--metrics", metrics, *files)
+        theirs = best(sys.executable, __file__, "peer", metrics, *files, runs=runs)
         print(
-            f"  tenfold: {slower:.2f} s, {slower / ours:.1f}x; {more:.0f} MB, {more / memory:.1f}x"
+            f"{metrics} as a command: {ours.wall:.2f} s and {ours.megabytes:.0f} MB against "
+            f"{theirs.wall:.2f} s and {theirs.megabytes:.0f} MB, {theirs.wall / ours.wall:.1f}x"
         )
-        if metrics == PLAIN:
-            theirs = min(map(float, inside))
-            ours = min(map(float, run(__file__, "clipsay", metrics, *files)[2]))
-            print(f"  in process: {ours:.3f} s against {theirs:.2f} s, {theirs / ours:.1f}x")
 
 
 def parity(systems, references):
@@ -135,9 +108,7 @@ def parity(systems, references):
 def main(folder):
     systems, (references,) = sorted(folder.glob("*.json")), folder.glob("*.tsv")
     print(cpu_name())
-    # Speed comes first, since a child's peak memory counts its parent's.
-    with tempfile.TemporaryDirectory() as scratch:
-        speed((systems[0], references), tenfold(systems[0], references, Path(scratch)))
+    speed((systems[0], references))
     parity(systems, references)
 
 

@@ -8,51 +8,76 @@ of that many clips in place of the server, and then the report's page in Chromiu
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
 from machine import cpu_name
+from measuring import CLIPSAY, timed
 
 import clipsay
 from clipsay.outputs.lines import json_line
 
 DOG = Path(__file__).parents[1] / "examples" / "dog.mp4"
-BOUNDARY = "where-the-video-ends"
-SECONDS = 18  # No round of requests starts after this.
-PADDING = 50_000_000  # Bytes that the decoder skips, so that only HTTP pays for them.
+BOUNDARY = "------------------------5f1c0a7be2d94368"  # As long as curl's.
+SECONDS = 12  # No round of requests starts after this.
+PADDING = 50  # Megabytes.
 
 
-def timed(job, *arguments):
-    started = time.perf_counter()
-    result = job(*arguments)
-    return time.perf_counter() - started, result
+def padded(path, megabytes):
+    """The example clip with noise that the decoder skips, so that only HTTP pays for it."""
+    with path.open("wb") as file:
+        file.write(DOG.read_bytes() + (megabytes * 10**6 + 8).to_bytes(4) + b"free")
+        file.writelines(os.urandom(10**6) for _ in range(megabytes))
+        os.fsync(file.fileno())  # Now, not while something is being timed.
+    return path
 
 
-def over_http(port, video):
-    """On a new connection, reading the file as a client must."""
-    head = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="video"; filename="{video.name}"'
-    parts = [f"{head}\r\n\r\n".encode(), video.read_bytes(), f"\r\n--{BOUNDARY}--\r\n".encode()]
+@contextmanager
+def server():
+    """`clipsay serve` and its port."""
+    command = [*CLIPSAY, "serve", "--port", "0"]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            line = next(line for line in process.stderr if line.startswith("Serving on"))
+            yield process, int(line.split()[2].rpartition(":")[2])
+        finally:
+            process.terminate()
+
+
+def post(port, route, video, fields=()):
+    """On a new connection. The kernel sends the file, so that the client costs next to nothing."""
+    part = f"--{BOUNDARY}\r\nContent-Disposition: form-data; name="
+    texts = "".join(f'{part}"{name}"\r\n\r\n{value}\r\n' for name, value in fields)
+    head = f'{texts}{part}"video"; filename="{video.name}"\r\n\r\n'.encode()
+    tail = f"\r\n--{BOUNDARY}--\r\n".encode()
     headers = {
         "Content-Type": f"multipart/form-data; boundary={BOUNDARY}",
-        "Content-Length": sum(map(len, parts)),
+        "Content-Length": len(head) + video.stat().st_size + len(tail),
     }
-    connection = HTTPConnection("127.0.0.1", port)
-    connection.request("POST", "/caption", parts, headers)
-    [record] = json.load(connection.getresponse())
-    connection.close()
-    return record["caption"]
+    with closing(HTTPConnection("127.0.0.1", port)) as connection, video.open("rb") as file:
+        connection.request("POST", route, head, headers)
+        connection.sock.sendfile(file)
+        connection.send(tail)
+        records = json.load(response := connection.getresponse())
+    assert response.status == 200, records
+    return records
 
 
 def compare(model, port, videos):
     """Each video's median seconds by each way. The two take turns to go first."""
-    ways = {"python": lambda v: model.caption(v).caption, "http": lambda v: over_http(port, v)}
+    ways = {
+        "python": lambda video: model.caption(video).caption,
+        "http": lambda video: post(port, "/caption", video)[0]["caption"],
+    }
     seconds = {video: {name: [] for name in ways} for video in videos}
     order, deadline = list(ways), time.monotonic() + SECONDS
     for way in ways.values():
@@ -71,20 +96,12 @@ def compare(model, port, videos):
 
 
 def serving(data, scratch):
-    large = scratch / "large.mp4"
-    large.write_bytes(DOG.read_bytes() + (PADDING + 8).to_bytes(4) + b"free" + bytes(PADDING))
-    videos = [*sorted((data / "originals").iterdir()), DOG, large]
-    command = [sys.executable, "-m", "clipsay", "serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            line = next(line for line in server.stderr if line.startswith("Serving on"))
-            port = int(line.split()[2].rpartition(":")[2])
-            *clips, padded = compare(clipsay.load_model(cache=False), port, videos)
-        finally:
-            server.terminate()
-    usual = map(statistics.fmean, zip(*clips, strict=True))
-    for name, (python, http) in {f"{len(clips)} clips": usual, "50 MB": padded}.items():
-        print(f"{name}: Python {python:.3f} s, HTTP {http:.3f} s, {http / python:.2f} times")
+    clips, model = [*sorted((data / "originals").iterdir()), DOG], clipsay.load_model(cache=False)
+    sets = {f"{len(clips)} clips": clips, f"{PADDING} MB": [padded(scratch / "a.mp4", PADDING)]}
+    with server() as (_, port):
+        for name, videos in sets.items():
+            python, http = map(statistics.fmean, zip(*compare(model, port, videos), strict=True))
+            print(f"{name}: Python {python:.3f} s, HTTP {http:.3f} s, {http / python:.2f} times")
 
 
 def reporting(data, scratch, count):

@@ -10,15 +10,14 @@ PARTS is some of cuts,length,4k,clips.
 import argparse
 import csv
 import json
-import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import av
 from machine import cpu_name
+from measuring import run
 
 from clipsay.video import Sampling, duration, sample
 
@@ -32,33 +31,6 @@ import sys
 from clipsay.video import Sampling, shots
 print([shot.start for shot in shots(sys.argv[1], [{SAMPLING}]) if shot.after_cut])
 """
-# ru_maxrss starts from the size of whoever forked, so a small process stands in between.
-MEASURE = """
-import os, subprocess, sys
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-sys.exit(status != 0)
-"""
-
-
-@dataclass(frozen=True)
-class Run:
-    output: str
-    wall: float
-    cpu: float
-    megabytes: float
-
-    def __str__(self):
-        return f"{self.wall:6.1f} s, {self.cpu:6.1f} core-s, {self.megabytes:4.0f} MB"
-
-
-def run(*command):
-    began = time.perf_counter()
-    printed = subprocess.check_output([sys.executable, "-c", MEASURE, *command], text=True)
-    *output, usage = printed.splitlines()
-    cpu, peak = map(float, usage.split())
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    return Run("\n".join(output), time.perf_counter() - began, cpu, megabytes)
 
 
 def frames_at_full_rate(path, seconds, size):

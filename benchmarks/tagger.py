@@ -36,11 +36,11 @@ def load_spacy():
 
 
 def load_clipsay():
-    from clipsay.text.tagging import content_words
+    from clipsay.text.tagging import content_words, content_words_of
 
     content_words("load")
     return lambda captions: [
-        [(word.kind, word.lemma) for word in content_words(caption)] for caption in captions
+        [(word.kind, word.lemma) for word in words] for words in content_words_of(captions)
     ]
 
 
