@@ -10,52 +10,24 @@ import argparse
 import json
 import shlex
 import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 
-import psutil
 from machine import cpu_name
+from measuring import CLIPSAY, run, timed
 
 import clipsay
 from clipsay.datasets import read_dataset
 
-CLIPSAY = [str(Path(sys.executable).with_name("clipsay"))]
-
-
-def timed(job, *arguments, **options):
-    started = time.perf_counter()
-    result = job(*arguments, **options)
-    return time.perf_counter() - started, result
-
-
-def run(*command):
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout
-
 
 def median_seconds(*command):
-    return statistics.median(timed(run, *command)[0] for _ in range(5))
-
-
-def peak_megabytes(*command):
-    """Of the command and its children together."""
-    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        try:
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.01)
-    return peak / 1e6
+    return statistics.median(run(*command).wall for _ in range(5))
 
 
 def peer_seconds(peer, videos, *options):
     """For each clip once its model is loaded, and what the command spent outside the clips."""
-    whole, lines = timed(run, *peer, *videos, *options)
-    seconds = [json.loads(line)["seconds"] for line in lines.splitlines()]
-    return seconds, whole - sum(seconds)
+    whole = run(*peer, *videos, *options)
+    seconds = [json.loads(line)["seconds"] for line in whole.output.splitlines()]
+    return seconds, whole.wall - sum(seconds)
 
 
 def measure_ours(videos, warm_up):
@@ -73,9 +45,9 @@ def measure_ours(videos, warm_up):
     }
     for name, seconds in rows.items():
         print(f"clipsay, {name}: {seconds:.3f} s")
-    print(f"caption, peak: {peak_megabytes(*CLIPSAY, 'caption', *videos, '--no-cache'):.0f} MB")
+    print(f"caption, peak: {run(*CLIPSAY, 'caption', *videos, '--no-cache').megabytes:.0f} MB")
     rare = "check", videos[0], "a capybara is playing a theremin", "--no-cache"
-    print(f"check with rare words, peak: {peak_megabytes(*CLIPSAY, *rare):.0f} MB", flush=True)
+    print(f"check with rare words, peak: {run(*CLIPSAY, *rare).megabytes:.0f} MB", flush=True)
     return rows["a clip, among several"], rows["whole command"]
 
 

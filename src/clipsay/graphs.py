@@ -20,7 +20,7 @@ from clipsay.storage import atomic, cache_dir, cache_key
 # ONNX Runtime otherwise reports to its makers. It reads this when imported, here or in a child.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-EXPORTER_VERSION = "1"  # Part of every graph's key: raise it when a graph would come out otherwise.
+EXPORTER_VERSION = "2"  # Part of every graph's key: raise it when a graph would come out otherwise.
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]

@@ -7,9 +7,8 @@ import numpy as np
 from clipsay.experiments.catalogue import Claim, Experiment, Variant
 from clipsay.experiments.estimates import Estimate, estimate
 from clipsay.metrics.meteor import tables as meteor
-from clipsay.metrics.suite import METRICS, System, Truth
+from clipsay.metrics.suite import LABELS, System, Truth
 
-_LABELS = {key: label for metric in METRICS.values() for key, label in metric.labels.items()}
 _LOWER_IS_BETTER = {"coaha"}
 
 
@@ -24,7 +23,7 @@ def report(
         for variant, seeds in captions.items()
     }
     rows = ([variant.label, *map(_cell, row.values())] for variant, row in scores.items())
-    text = _table(["Variant", *map(_LABELS.__getitem__, keys)], rows)
+    text = _table(["Variant", *map(LABELS.__getitem__, keys)], rows)
     if experiment.claims:
         verdicts = (_verdict(claim, scores) for claim in experiment.claims)
         text += "\n" + _table(["Claim", "Score", "Difference", "Here"], verdicts)
@@ -41,7 +40,7 @@ def _verdict(claim: Claim, scores: Mapping[Variant, Mapping[str, Estimate]]) -> 
     else:
         verdict = "holds" if (low > 0) != (claim.key in _LOWER_IS_BETTER) else "reversed"
     said = f'"{claim.better.label}" beats "{claim.worse.label}"'
-    return [said, _LABELS[claim.key], _cell(gap, "+"), verdict]
+    return [said, LABELS[claim.key], _cell(gap, "+"), verdict]
 
 
 def _cell(score: Estimate, sign: str = "") -> str:
