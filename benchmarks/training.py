@@ -30,6 +30,7 @@ from clipsay.text.vocabulary import UNKNOWN
 from clipsay.training.examples import Example, collate, plan_epoch
 from clipsay.training.hardware import make_accelerator
 from clipsay.training.learner import Learner
+from clipsay.training.objectives import Objective
 from clipsay.training.presets import preset
 
 OFFICIAL = 0.41
@@ -70,7 +71,7 @@ def measure(mixed_precision, count, clock):
     )
     AcceleratorState._reset_state(reset_partial_state=True)  # It holds one precision a process.
     accelerator = make_accelerator("cpu", mixed_precision)
-    learner = Learner(build_captioner(config), THVC.training, accelerator)
+    learner = Learner(Objective(build_captioner(config)), THVC.training, accelerator)
     steps = plan_epoch(examples(), THVC.training, 1)[: WARM_UP + count]
     square = torch.randn(2048, 2048)
     times, products = [], []

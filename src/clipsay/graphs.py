@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from clipsay.errors import ModelError, UsageError
 from clipsay.progress import notice
-from clipsay.storage import atomic, cache_dir, cache_key
+from clipsay.storage import atomic, cache_dir, cache_key, writing
 
 # ONNX Runtime otherwise reports to its makers. It reads this when imported, here or in a child.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -98,7 +98,7 @@ def exported(name: str, identity: str, job: Job, order: Callable[[], str]) -> Pa
     from filelock import FileLock
 
     argument = order()
-    try:
+    with writing(folder.parent):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
@@ -107,8 +107,6 @@ def exported(name: str, identity: str, job: Job, order: Callable[[], str]) -> Pa
                 with atomic(folder) as draft:
                     draft.mkdir()
                     _convert(name, [job, argument, str(draft)])
-    except OSError as error:
-        raise ModelError(f"{folder.parent}: cannot write: {error.strerror}") from error
     return folder
 
 

@@ -6,7 +6,6 @@ import pytest
 from clipsay.decoding.beam import beam_search
 from clipsay.decoding.consensus import agreement
 from clipsay.decoding.rules import Rules
-from clipsay.decoding.sampling import sample
 from clipsay.text.sentences import sentence
 from clipsay.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
@@ -71,20 +70,6 @@ def test_sentences_are_whole_even_when_the_network_would_never_stop(beam):
 )
 def test_words_become_a_sentence(words, expected):
     assert sentence(words.split()) == expected
-
-
-def test_sampling_draws_by_the_networks_odds_and_keeps_to_the_rules():
-    network = Trigrams(1, clips=1)
-    clip, no_favour = {"clip": np.zeros(1, int)}, np.zeros((4000, len(WORDS)))
-    drawn, scores = zip(
-        *sample(network, clip, Rules(WORDS, 6), np.ones(4000), no_favour), strict=True
-    )
-    assert scores[0].mean() == pytest.approx(network.per_word(0, drawn[0]))
-    assert all(map(is_allowed, drawn))
-    for first in NUMBERS:
-        odds = np.exp(network.table[0, START, START])
-        share = np.mean([words[0] == first for words in drawn])
-        assert share == pytest.approx(odds[first] / odds[NUMBERS].sum(), abs=0.03)
 
 
 def test_the_consensus_is_the_sentence_that_shares_most_with_the_rest():

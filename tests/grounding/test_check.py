@@ -150,3 +150,17 @@ def test_a_layout_that_lists_videos_apart_from_captions(command, tmp_path):
 def test_captions_saved_elsewhere_can_be_checked(command, tmp_path):
     command("caption", DOG.name, "--output", saved := tmp_path / "said.json", cwd=DOG.parent)
     assert command("check", saved, "--format", "jsonl", cwd=DOG.parent).stdout.count("support") > 1
+
+
+def test_one_word_has_its_captions_support(model):
+    checked = model.check(DOG, "a horse")
+    assert checked.support == pytest.approx(checked.words[0].support, abs=1e-4)
+
+
+def test_a_long_caption_does_not_excuse_its_wrong_word(model):
+    assert model.check(DOG, f"{TRUE} " * 10 + FALSE).support < 0.5
+
+
+def test_a_general_word_is_supported_by_the_specific_one(model):
+    found = supports(model.check(DOG, "An animal, a mammal, a vehicle and a reptile."))
+    assert min(found["animal"], found["mammal"]) > 0.5 > max(found["vehicle"], found["reptile"])

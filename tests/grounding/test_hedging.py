@@ -1,6 +1,6 @@
 import pytest
 
-from clipsay.grounding.hedging import hedged
+from clipsay.grounding.hedging import hedged, unjudging
 from clipsay.text.sentences import sentence
 from clipsay.text.tagging import content_words
 
@@ -23,3 +23,20 @@ def test_a_doubtful_word_becomes_a_general_one(text, weak, shares, expected):
     support = [0.1 if word.text == weak else 0.9 for word in words]
     said = hedged(text, words, support, lambda lemma: shares.get(lemma, 0))
     assert sentence(said.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a hot young woman is pouring hot oil", "a young woman is pouring hot oil"),
+        ("two asian men feed an asian elephant", "two men feed an asian elephant"),
+        ("a dark girl is in a dark room", "a girl is in a dark room"),
+        ("a black and white man is in a black mansion", "a man is in a black mansion"),
+        ("a tall and fat man is walking", "a tall man is walking"),
+        ("a sexy and young woman is singing", "a young woman is singing"),
+        ("a dog and black men are running", "a dog and men are running"),
+        ("a sexy model is walking", "a model is walking"),
+    ],
+)
+def test_nobody_is_judged_or_given_a_race(text, expected):
+    assert unjudging(text) == expected

@@ -1,6 +1,7 @@
 """A caption to check, as its content words."""
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from clipsay.errors import CaptionError
 from clipsay.text.english import is_foreign
@@ -9,7 +10,12 @@ from clipsay.text.tagging import ContentWord, content_words
 MOST_CHARACTERS = 10_000
 
 
-def claims(caption: str, known: Container[str]) -> list[ContentWord]:
+class Claim(NamedTuple):
+    text: str
+    words: list[ContentWord]
+
+
+def read_claim(caption: str, known: Container[str]) -> Claim:
     """`known` are words that count as English although a dictionary lacks them."""
     if not caption.strip():
         raise CaptionError("the caption is empty")
@@ -19,4 +25,4 @@ def claims(caption: str, known: Container[str]) -> list[ContentWord]:
         raise CaptionError("the caption is not in English, the only language that can be checked")
     if not (words := content_words(caption)):
         raise CaptionError("the caption has no content words: it names no object, action or trait")
-    return words
+    return Claim(caption, words)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from clipsay.captioning.claims import claims
+from clipsay.captioning.claims import Claim, read_claim
 from clipsay.captioning.results import Caption, Word
 from clipsay.errors import VideoError
 from clipsay.features.backbones import TextTower
@@ -15,23 +15,23 @@ from clipsay.features.extractor import Features
 from clipsay.graphs import Engine, Floats
 from clipsay.grounding.blanks import NONE, SENTENCES
 from clipsay.grounding.composer import Composer
-from clipsay.grounding.grounder import Sight
-from clipsay.grounding.hedging import hedged
+from clipsay.grounding.grounder import Sight, caption_support
+from clipsay.grounding.hedging import hedged, unjudging
 from clipsay.grounding.packing import unpack
 from clipsay.grounding.perceptron import sigmoid
 from clipsay.runtime.folder import GROUNDER, ModelFolder
 from clipsay.runtime.network import GraphNetwork
 from clipsay.text.english import denied
 from clipsay.text.sentences import is_english, sentence
-from clipsay.text.tagging import ContentWord, content_words
+from clipsay.text.tagging import content_words
 
 # After each product, BLAS's other threads would spin for 0.1 s on the cores of the backbones.
 _on_one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class GroundedWriter:
-    def __init__(self, folder: ModelFolder, engine: Engine) -> None:
-        self._folder, self._engine = folder, engine
+    def __init__(self, folder: ModelFolder, engine: Engine, beam: int | None) -> None:
+        self._folder, self._engine, self._beam = folder, engine, beam
         self._grounder = unpack(folder.path / GROUNDER)
         self.english = is_english(folder.config.words)
 
@@ -42,21 +42,25 @@ class GroundedWriter:
             text = sentence(self._composer.compose(sight, brief), english=False)
             return Caption(None, features.start, features.end, text, None, ())
         text = SENTENCES[sight.blank] if sight.blank != NONE else self._sentence(sight, brief)
-        return self._judged(text, content_words(text), [(features, sight)])
+        [caption] = self._judged([Claim(text, content_words(text))], [(features, sight)])
+        return caption
+
+    def claim(self, text: str) -> Claim:
+        """Refuses a caption that cannot be checked, before any video is read."""
+        return read_claim(text, self._grounder.senses.concepts.numbers)
 
     @_on_one_thread
-    def check(self, parts: Iterable[Features | VideoError], text: str) -> Caption:
-        """`parts` are a clip, or the shots of a long video. A bad caption reads none of them."""
-        words = claims(text, self._grounder.senses.concepts.numbers)
+    def check(self, parts: Iterable[Features | VideoError], said: Sequence[Claim]) -> list[Caption]:
+        """`parts` are a clip, or the shots of a long video. Each is looked at once."""
         seen = (
             (features, self._grounder.look(features.streams)) for features in map(_readable, parts)
         )
-        return self._judged(text, words, seen)
+        return self._judged(said, seen)
 
     @cached_property
     def _composer(self) -> Composer:
         network = GraphNetwork(self._folder, self._engine)
-        return Composer(self._folder.config, self._grounder, network)
+        return Composer(self._folder.config, self._grounder, network, self._beam)
 
     @cached_property
     def _text_side(self) -> TextTower:
@@ -67,7 +71,7 @@ class GroundedWriter:
         return np.concatenate([self._text_side([word]) for word in words])
 
     def _sentence(self, sight: Sight, brief: bool) -> str:
-        text = " ".join(self._composer.compose(sight, brief))
+        text = unjudging(" ".join(self._composer.compose(sight, brief)))
         if not brief and (words := content_words(text)):
             numbers = self._grounder.senses.concepts.numbers
 
@@ -79,32 +83,38 @@ class GroundedWriter:
         return sentence(text.split())
 
     def _judged(
-        self, text: str, words: Sequence[ContentWord], seen: Iterable[tuple[Features, Sight]]
-    ) -> Caption:
+        self, said: Sequence[Claim], seen: Iterable[tuple[Features, Sight]]
+    ) -> list[Caption]:
+        words = [word for claim in said for word in claim.words]
         meanings = self._grounder.meanings(words, self._read) if words else None
         spans, all_odds, all_times = [], [], []
         for features, sight in seen:
             spans.append((features.start, features.end, features.warning))
-            if meanings:
-                odds, frames = self._grounder.judge(sight, meanings)
-                part = (features.end - features.start) / self._folder.config.recipe.frames
-                all_odds.append(odds)
-                all_times.append(features.start + (frames + 0.5) * part)
+            odds, frames = self._grounder.judge(sight, meanings) if meanings else np.zeros((2, 0))
+            part = (features.end - features.start) / self._folder.config.recipe.frames
+            all_odds.append(odds)
+            all_times.append(features.start + (frames + 0.5) * part)
         (start, _, _), (_, end, warning) = spans[0], spans[-1]
-        if not meanings:
-            return Caption(None, start, end, text, None, (), warning=warning)
         # A word need only be shown in one part, but each more part is one more chance of a fluke.
         odds = np.logaddexp.reduce(all_odds) - np.log(len(all_odds))
-        odds = np.where(denied(text, words), -odds, odds)
         times = np.array(all_times)[np.argmax(all_odds, 0), np.arange(len(words))]
-        judged = tuple(
-            Word(word.text, round(support, 4), round(time, 3))
-            for word, support, time in zip(
-                words, sigmoid(odds).tolist(), times.tolist(), strict=True
+        ends = np.cumsum([len(claim.words) for claim in said], dtype=int)
+        return [
+            Caption(None, start, end, claim.text, *_supports(claim, own, when), warning=warning)
+            for claim, own, when in zip(
+                said, np.split(odds, ends), np.split(times, ends), strict=False
             )
-        )
-        support = round(self._grounder.caption_support(odds), 4)
-        return Caption(None, start, end, text, support, judged, warning=warning)
+        ]
+
+
+def _supports(claim: Claim, odds: Floats, times: Floats) -> tuple[float | None, tuple[Word, ...]]:
+    """A caption's support, and its words'."""
+    if not claim.words:
+        return None, ()
+    odds = np.where(denied(*claim), -odds, odds)
+    found = zip(claim.words, sigmoid(odds).tolist(), times.tolist(), strict=True)
+    words = tuple(Word(word.text, round(shown, 4), round(time, 3)) for word, shown, time in found)
+    return round(caption_support(odds), 4), words
 
 
 def _readable(part: Features | VideoError) -> Features:

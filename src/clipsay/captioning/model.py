@@ -18,7 +18,7 @@ from clipsay.captioning.merging import merged
 from clipsay.captioning.results import Caption, Failure, Hit, Results
 from clipsay.captioning.writer import BeamWriter
 from clipsay.datasets import Clip
-from clipsay.errors import ModelError, UsageError, VideoError
+from clipsay.errors import ModelError, VideoError
 from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline, Watch
 from clipsay.features.precomputed import require_streams
@@ -113,12 +113,13 @@ class Model:
         fps: float = 30,
     ) -> Caption:
         """Anyone's `caption`, with the support that a file or RGB frames give to each word."""
-        judge, caption = self._judge, str(caption)
+        judge = self._judge
+        said = [judge.claim(str(caption))]
         if isinstance(video, str | os.PathLike):
             with closing(self.pipeline.parts([file_clip(video, start, end)], None)) as each:
-                return replace(judge.check(next(each), caption), video=os.fspath(video))
+                return replace(judge.check(next(each), said)[0], video=os.fspath(video))
         footage = sample_arrays(video, self.folder.config.recipe.samplings, fps, start, end)
-        return judge.check([self.pipeline.extractor(footage)], caption)
+        return judge.check([self.pipeline.extractor(footage)], said)[0]
 
     def check_all(self, dataset: StrPath | Sequence[Clip]) -> Results:
         """Each caption of each of a dataset's clips, in order."""
@@ -150,7 +151,7 @@ class Model:
     @cached_property
     def _writer(self) -> BeamWriter | GroundedWriter:
         if isinstance(self.folder.config.network, GroundedSettings):
-            return GroundedWriter(self.folder, self.engine)
+            return GroundedWriter(self.folder, self.engine, self._beam)
         return BeamWriter(self.folder, self.engine, self._beam)
 
     @property
@@ -186,13 +187,11 @@ def load_model(
 
     `precision` is that of the backbones: "int8" (the default on a CPU) or "float32".
     With `cache`, a video that was seen before is not decoded again.
-    `beam` overrides the width of the search of a paper's model.
+    `beam` overrides the width of the search.
     `features` has a file for each stream of a model that was trained on precomputed ones.
     """
     engine = Engine.choose(device, precision)
     opened = ModelFolder.open(BUNDLED if folder is None else Path(folder))
-    if beam and isinstance(opened.config.network, GroundedSettings):
-        raise UsageError("--beam: is for the papers' models; this one samples its sentences")
     require_streams(opened, features or ())
     if features:
         from clipsay.captioning.precomputed import PrecomputedModel

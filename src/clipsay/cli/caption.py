@@ -43,7 +43,7 @@ def caption(
     ids: IdsOption = None,
     videos: VideosOption = None,
     features: FeaturesOption = None,
-    beam: Annotated[int | None, typer.Option(min=1, max=100, help="Of the papers' models.")] = None,
+    beam: Annotated[int | None, typer.Option(min=1, max=100, help="The search's width.")] = None,
     device: DeviceOption = "cpu",
     precision: PrecisionOption = None,
     cache: Annotated[bool, typer.Option(help="Keep and reuse features and captions.")] = True,

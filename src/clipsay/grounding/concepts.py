@@ -1,14 +1,29 @@
 """The concepts that a model knows, and the words that spell them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from clipsay.geometry import unit
 from clipsay.graphs import Array, Floats
 
 KINDS = ("other", "object", "action", "attribute")  # "Other" is for words such as "the".
+
+_ALIKE = 0.35  # The cosine above which two concepts begin to repeat each other.
+
+
+@dataclass(frozen=True)
+class Meanings:
+    """A caption's content words, apart from any clip. The fields are as those of `Concepts`."""
+
+    lemmas: Sequence[str]
+    numbers: Array  # Their concepts, or -1 for a word that training never met.
+    vectors: Floats
+    kinds: Array
+    rivals: Array
+    implying: Array
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,7 @@ class Concepts:
     prior: Floats  # The share of all captions that mention each.
     vectors: Floats  # (concepts, width), at length one in each backbone's part.
     rivals: Array  # (concepts, some): others that might be mistaken for each, as cat for dog.
+    implying: Array  # (concepts, some): those that make each true, as in `kinship`.
     of_word: Array  # For each word of the vocabulary, marks included, its concept.
     word_shares: Floats  # How often its concept is spelt as that word; zero for a mark.
 
@@ -29,20 +45,26 @@ class Concepts:
     def rarity(self) -> Floats:
         return rarity(self.prior)
 
+    def meanings(self, numbers: Array) -> Meanings:
+        tables = self.vectors, self.kinds, self.rivals, self.implying
+        names = [self.names[number] for number in numbers]
+        return Meanings(names, numbers, *(table[numbers] for table in tables))
+
     def mentioned(self, words: Iterable[int]) -> Array:
         """The distinct concepts of a sentence."""
         numbers = np.fromiter(words, int)
         return np.unique(self.of_word[numbers[self.word_shares[numbers] > 0]])
 
+    def echoes(self, numbers: Array) -> Floats:
+        """How far each two of these concepts say the same thing, as "dog" and "puppy" do."""
+        vectors, kinds = unit(self.vectors[numbers]), self.kinds[numbers, None]
+        echoes: Floats = (vectors @ vectors.T - _ALIKE).clip(0) * (kinds == kinds.T) * (kinds > 0)
+        return echoes
+
     def rivals_of_new(self, vectors: Floats) -> Array:
         """Those of the most similar concept."""
         rivals: Array = self.rivals[(vectors @ self.vectors.T).argmax(1)]
         return rivals
-
-    def profile(self, shares: Floats) -> Floats:
-        """What sets a clip apart, from the share of its captions that mention each concept."""
-        apart: Floats = (np.sqrt(shares) - np.sqrt(self.prior)).clip(0) * self.rarity
-        return apart
 
 
 def rarity(prior: Floats) -> Floats:

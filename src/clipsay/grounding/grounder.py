@@ -1,76 +1,85 @@
 """From a clip's streams to how likely each concept is to be mentioned, and to be true."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.blanks import NONE, Blanks, odds_on_blank
-from clipsay.grounding.concepts import KINDS
+from clipsay.grounding.concepts import KINDS, Meanings
+from clipsay.grounding.gist import Gist
+from clipsay.grounding.kinship import implying, pooled
 from clipsay.grounding.perceptron import Perceptron, sigmoid
-from clipsay.grounding.phrases import Phrases
-from clipsay.grounding.senses import Senses
+from clipsay.grounding.senses import LOOK, TOPIC, Impression, Senses
+from clipsay.grounding.usage import Usage
 from clipsay.text.tagging import ContentWord
+
+_USUAL_WORDS = 4  # Content words in a caption.
 
 
 @dataclass(frozen=True)
 class Sight:
     """What a grounder made of one clip."""
 
-    frames: Floats  # (frames, width), without the blank ones.
+    impression: Impression  # Of the frames that are not blank.
     moments: Array  # Which of the clip's frames those are.
     blank: int  # The kind of a clip that is blank throughout, or NONE.
     evidence: Floats  # (concepts, inputs)
     shares: Floats  # (concepts,): the share of people who would mention each.
-
-
-@dataclass(frozen=True)
-class Meanings:
-    """A caption's content words, apart from any clip."""
-
-    lemmas: Sequence[str]
-    numbers: Array  # Their concepts, or -1 for a word that training never met.
-    vectors: Floats
-    kinds: Array
-    rivals: Array
+    pulls: Floats  # (concepts,): as in `Gist`.
 
 
 @dataclass(frozen=True)
 class Grounder:
     streams: tuple[str, ...]
     senses: Senses
+    gist: Gist
     blanks: Blanks
-    phrases: Phrases
+    usage: Usage
     mention: Perceptron  # From evidence to a correction of the prior.
     support: Perceptron  # From `contrast` to the odds that a word is true, not a plausible error.
-    verdict: Floats  # From `summary` to the odds that all the words of a caption are.
     bridge: Floats  # From the last backbone's vector of a word, and a one, to a concept's vector.
 
     def place(self, streams: dict[str, Floats]) -> Floats:
         return self.senses.space.place([streams[name] for name in self.streams])
 
-    def look(self, streams: dict[str, Floats], hidden: Array | None = None) -> Sight:
-        """`hidden` is for training, as in `Senses.evidence`."""
+    def look(self, streams: dict[str, Floats], hidden: Sequence[int] = ()) -> Sight:
+        """`hidden` is for training, as in `Memory`."""
         frames = self.place(streams)
         blanks = self.blanks.kind(frames)
         [moments] = np.nonzero((blanks == NONE) | (blanks != NONE).all())
-        frames = frames[moments]
-        evidence = self.senses.evidence(frames[None], hidden)[0]
-        shares = self.shares(evidence)
-        if hidden is None:
+        sight = self.weigh(frames[moments], hidden)
+        return replace(sight, moments=moments, blank=int(blanks[moments[0]]))
+
+    def weigh(self, frames: Floats, hidden: Sequence[int]) -> Sight:
+        """`frames` are placed, and none is blank."""
+        impression = self.senses.impression(frames, hidden)
+        evidence = self.senses.evidence(impression)
+        shares = sigmoid(self.mention(evidence) + np.log(self.senses.concepts.prior))
+        if not hidden:
             shares = self.senses.recognised(frames, shares)
-        return Sight(frames, moments, int(blanks[moments[0]]), evidence, shares)
+        looks = evidence[:, LOOK] * self.senses.concepts.rarity
+        topic, query = impression.recalled[TOPIC], self.senses.query(frames)
+        pulls = self.gist.pulls(shares, topic, query, looks)
+        return Sight(impression, np.arange(len(frames)), NONE, evidence, shares, pulls)
 
-    def shares(self, evidence: Floats) -> Floats:
-        return sigmoid(self.mention(evidence) + np.log(self.senses.concepts.prior))
-
-    def contrast(self, sight: Sight, evidence: Floats, rivals: Array) -> Floats:
-        """Some words' evidence, beside that of the rival which the clip favours most."""
-        lifts = self.mention(sight.evidence[rivals])
-        rival = rivals[np.arange(len(rivals)), lifts.argmax(1)]
-        odds = [self.mention(evidence), lifts.max(1), lifts.mean(1)]
-        return np.column_stack([evidence, sight.evidence[rival], *odds])
+    def contrast(self, sight: Sight, words: Meanings) -> Floats:
+        """Some words' evidence, beside their kin's and that of the rival with the most."""
+        evidence, prior = sight.evidence[words.numbers], self.senses.concepts.prior
+        if (new := words.numbers < 0).any():
+            evidence[new] = self.senses.evidence_of_new(sight.impression, words, new)
+        own, lifts = self.mention(evidence), self.mention(sight.evidence[words.rivals])
+        rival = words.rivals[np.arange(len(lifts)), lifts.argmax(1)]
+        unlisted = new * prior.min()  # A new word is not among the concepts that imply it.
+        pools = [
+            pooled(sight.shares, words.implying) + unlisted * np.exp(own),
+            pooled(sight.shares, words.rivals),
+            pooled(prior, words.implying) + unlisted,
+            pooled(prior, words.rivals),
+        ]
+        odds = own, lifts.max(1), lifts.mean(1)
+        return np.column_stack([evidence, sight.evidence[rival], *odds, *np.log(pools)])
 
     def meanings(
         self, words: Sequence[ContentWord], read: Callable[[list[str]], Floats]
@@ -78,34 +87,30 @@ class Grounder:
         """`read` is the last backbone's text side, called only for words that are new."""
         concepts, known = self.senses.concepts, self.senses.concepts.numbers
         numbers = np.array([known.get(w.lemma, known.get(w.text.lower(), -1)) for w in words])
-        vectors, kinds, rivals = (
-            table[numbers] for table in (concepts.vectors, concepts.kinds, concepts.rivals)
-        )
+        found = concepts.meanings(numbers)
         if unmet := [word for word, number in zip(words, numbers, strict=True) if number < 0]:
             new = numbers < 0
-            vectors[new] = self.vectors_of_new(read([word.text.lower() for word in unmet]))
-            kinds[new] = [KINDS.index(word.kind) for word in unmet]
-            rivals[new] = concepts.rivals_of_new(vectors[new])
-        return Meanings([word.lemma for word in words], numbers, vectors, kinds, rivals)
+            found.vectors[new] = self.vectors_of_new(read([word.text.lower() for word in unmet]))
+            found.kinds[new] = [KINDS.index(word.kind) for word in unmet]
+            found.rivals[new] = concepts.rivals_of_new(found.vectors[new])
+            found.implying[new] = implying([w.lemma for w in unmet], found.kinds[new], concepts)
+        return replace(found, lemmas=[word.lemma for word in words])
 
     def vectors_of_new(self, text_vectors: Floats) -> Floats:
         return self.senses.space.unit(text_vectors @ self.bridge[:-1] + self.bridge[-1])
 
     def judge(self, sight: Sight, words: Meanings) -> tuple[Floats, Array]:
         """Each word's log-odds of being shown, and the frame that shows it best."""
-        frames = sight.moments[self.senses.likeness(sight.frames, words.vectors).argmax(0)]
+        likeness = self.senses.likeness(sight.impression.frames, words.vectors)
+        frames = sight.moments[likeness.argmax(0)]
         if sight.blank != NONE:
             return odds_on_blank(sight.blank, words.lemmas), frames
-        evidence, new = sight.evidence[words.numbers], words.numbers < 0
-        evidence[new] = self.senses.evidence_of_new(
-            sight.frames, words.vectors[new], words.kinds[new]
-        )
-        return self.support(self.contrast(sight, evidence, words.rivals)), frames
-
-    def caption_support(self, odds: Floats) -> float:
-        return float(sigmoid(summary(odds) @ self.verdict))
+        return self.support(self.contrast(sight, words)), frames
 
 
-def summary(odds: Floats) -> Floats:
-    """A caption is as doubtful as its weakest words, and as likely as its words on the whole."""
-    return np.array([-np.logaddexp.reduce(-odds), odds.mean(), 1], np.float32)
+def caption_support(odds: Floats) -> float:
+    """That all of the words are true, against that one is wrong, from even odds by Bayes's rule.
+
+    Past a usual caption's words, each more is one more chance of an error, so the odds fall.
+    """
+    return float(sigmoid(np.log(min(len(odds), _USUAL_WORDS)) - np.logaddexp.reduce(-odds)))

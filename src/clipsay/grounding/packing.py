@@ -28,7 +28,8 @@ def pack(grounder: Grounder) -> bytes:
             kind = np.float16 if value.size > _HALVED_ABOVE else np.float32
             arrays[key] = np.array(value, kind, order="C")
         else:
-            arrays[key] = np.array(value, np.int32, order="C")
+            is_small = np.abs(value).max(initial=0) < 2**15
+            arrays[key] = np.array(value, np.int16 if is_small else np.int32, order="C")
 
     walk(grounder, "grounder")
     return save(arrays, {"names": json.dumps(names)})
@@ -45,7 +46,7 @@ def unpack(path: Path) -> Grounder:
                 if key in names:
                     return tuple(names[key])
                 array = file.get_tensor(key)
-                return array.astype(np.float32) if array.dtype == np.float16 else array
+                return array.astype(np.float32 if array.dtype.kind == "f" else np.intp, copy=False)
 
             grounder: Grounder = build(Grounder, "grounder")
             return grounder

@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from clipsay.graphs import Floats
 from clipsay.grounding.concepts import Concepts
+from clipsay.grounding.grounder import Sight
+from clipsay.grounding.senses import LOOK
 from clipsay.runtime.protocol import Arrays
 from clipsay.text.vocabulary import UNKNOWN
 
-_MARKS = UNKNOWN + 1
+MARKS = UNKNOWN + 1
+CUES = ("share", "look", "lift", "pull")
 
 
-def shortlist(concepts: Concepts, shares: Floats, size: int) -> Arrays:
-    """The marks, which keep their numbers, then the likeliest words, with each one's share."""
-    likely = shares[concepts.of_word] * concepts.word_shares
-    likely[:_MARKS] = 1
-    # In the vocabulary's order, so that two copies of a clip draw the same sentences.
+def shortlist(concepts: Concepts, sight: Sight, size: int) -> Arrays:
+    """The marks, which keep their numbers, then the likeliest words, with each one's cues."""
+    likely = sight.shares[concepts.of_word] * concepts.word_shares
+    likely[:MARKS] = 1
     words = np.sort(np.argpartition(-likely, min(size, len(likely)) - 1)[:size])
-    return {"words": words, "shares": likely[words]}
+    meant = concepts.of_word[words]
+    lifts = np.log(sight.shares[meant] / concepts.prior[meant])
+    cues = np.column_stack([likely[words], sight.evidence[meant, LOOK], lifts, sight.pulls[meant]])
+    return {"words": words, "cues": cues.astype(np.float32)}
 
 
 def in_style(listed: Arrays, brief: bool) -> Arrays:

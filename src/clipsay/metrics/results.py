@@ -61,7 +61,10 @@ class Evaluation:
             "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
             for label, *cells in rows
         ]
-        return "\n".join([*lines, "", f"Clips: {self.clips}", f"Signature: {self.signature}"])
+        lines.append("")
+        if "coaha" in self.keys:
+            lines.append("OH, AH, COAHA: hallucinated objects, actions and both; lower is better.")
+        return "\n".join([*lines, f"Clips: {self.clips}", f"Signature: {self.signature}"])
 
     def _cells(self, key: str) -> list[str]:
         if (score := getattr(self, key)) is None:

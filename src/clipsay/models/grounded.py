@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from clipsay.grounding.shortlist import CUES
 from clipsay.models.captioner import Batch, Captioner, Step, Tensors, caption_loss
 from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.text.vocabulary import PAD, UNKNOWN, Vocabulary
 
-_STATE = ("hidden", "cell")
 _GROUPS = 4
+_CUES = len(CUES)
 
 
 class Grounded(Captioner):
@@ -26,62 +27,85 @@ class Grounded(Captioner):
         self.dropout = nn.Dropout(settings.dropout)
         self.embedding = nn.Embedding(words, narrow + 1)  # The last column is the word's bias.
         nn.init.normal_(self.embedding.weight, std=0.1)
-        self.gist = nn.Sequential(nn.Linear(2 * narrow, wide), nn.GELU(), self.dropout)
+        self.overview = nn.Sequential(nn.Linear(3 * narrow, wide), nn.GELU(), self.dropout)
         self.style = nn.Embedding(2, wide)
         nn.init.normal_(self.style.weight, std=0.3)
         self.begin = nn.Linear(wide, 2 * wide)
         self.context = nn.Linear(wide, narrow)
+        self.cue = nn.Linear(_CUES, narrow)
         self.lstm = nn.LSTM(narrow, wide, batch_first=True)
-        self.query = nn.Linear(wide, narrow + 1)  # The last column is the copy gate.
+        # Its last columns are gates: how far the next word follows the video, not the sentence.
+        self.query = nn.Linear(wide, narrow + _CUES)
+        self.spent = nn.Parameter(torch.zeros(narrow))  # How far to avoid what is already said.
 
     def example(self) -> tuple[Tensors, Tensor]:
         words = torch.arange(self.listed)[None]
-        streams = {"words": words, "shares": torch.ones(words.shape), "brief": words[:, :1]}
-        return streams, words >= 0
+        cues = torch.ones(*words.shape, _CUES)
+        return {"words": words, "cues": cues, "brief": words[:, :1]}, words >= 0
 
     def encode(self, streams: Tensors, mask: Tensor) -> tuple[Tensors, Tensors]:
-        embedded, shares = self.embedding(streams["words"]), streams["shares"]
+        embedded = self.embedding(streams["words"])
+        shares, looks, lifts, pulls = streams["cues"].unbind(-1)
         words, bias = embedded[..., :-1], embedded[..., -1]
-        # Two readings of the list: what is sure, and what is about.
-        weights = torch.stack([shares, shares.sqrt() / 4], 1)
-        gist = self.gist((weights @ words).flatten(1))[:, None] + self.style(streams["brief"])
-        # The gate says how far the next word follows the video rather than the sentence so far.
-        keys = torch.cat([words, shares.clamp_min(1e-6).log()[..., None] / 4], -1)
-        hidden, cell = self.begin(gist).chunk(2, -1)
-        memory = {"words": words, "keys": keys, "bias": bias + 2 * keys[..., -1]}
-        return memory | {"context": self.context(gist)}, {"hidden": hidden.tanh(), "cell": cell}
+        cues = torch.stack([shares.clamp_min(1e-6).log(), looks, lifts, 12 * pulls], -1) / 4
+        # Three readings of the list: what is sure, what is about, and what sets the clip apart.
+        weights = torch.stack([shares, shares.sqrt() / 4, shares.sqrt() * pulls.relu() * 2], 1)
+        clip = self.overview((weights @ words).flatten(1))[:, None] + self.style(streams["brief"])
+        hidden, cell = self.begin(clip).chunk(2, -1)
+        memory = {"keys": torch.cat([words, cues], -1), "bias": bias + 2 * cues[..., 0]}
+        state = {"hidden": hidden.tanh(), "cell": cell, "said": torch.zeros_like(words[:, :1])}
+        return memory | {"context": self.context(clip)}, state
 
     def step(self, memory: Tensors, state: Tensors, tokens: Tensor) -> Step:
-        inputs = self._inputs(memory, tokens[..., None]).flatten(0, 1)
-        _, after = self.lstm(inputs, tuple(state[name].flatten(0, 1)[None] for name in _STATE))
+        inputs, said = self._inputs(memory, tokens[..., None])
+        before = tuple(state[name].flatten(0, 1)[None] for name in ("hidden", "cell"))
+        _, after = self._recur(inputs.flatten(0, 1), *before)
         hidden, cell = (part.view_as(state["hidden"]) for part in after)
-        return Step(hidden, {"hidden": hidden, "cell": cell}, {})
+        said = state["said"] + said[:, :, 0]
+        return Step(self._query(hidden, said), {"hidden": hidden, "cell": cell, "said": said}, {})
 
     def logits(self, memory: Tensors, output: Tensor) -> Tensor:
-        query: Tensor = self.query(self.dropout(output))
-        return query @ memory["keys"].transpose(1, 2) + memory["bias"][:, None]
+        return output @ memory["keys"].transpose(1, 2) + memory["bias"][:, None]
 
     def forward(self, batch: Batch) -> Tensors:
         found, places = (batch.captions[..., None] == batch.streams["words"][:, None, None]).max(-1)
         listed = replace(batch, captions=torch.where(found, places, UNKNOWN))
+        return {"words": caption_loss(self.read(listed), listed.captions)}
+
+    def read(self, batch: Batch) -> Tensor:
+        """The logits of each real word of captions that are places in the list."""
         memory, state = self.encode(batch.streams, batch.mask)
         real = batch.captions != PAD
-        inputs = self._inputs(memory, listed.previous).flatten(0, 1)
-        start = [state[name].repeat_interleave(real.shape[1], 0).transpose(0, 1) for name in _STATE]
+        inputs, said = self._inputs(memory, batch.previous)
+        inputs = inputs.flatten(0, 1)
+        start = [
+            state[name].repeat_interleave(real.shape[1], 0).transpose(0, 1)
+            for name in ("hidden", "cell")
+        ]
         # Most of a batch is padding, so captions are read in groups of about one length.
         lengths, order = real.sum(-1).flatten().sort(stable=True)
         groups = []
         for rows, longest in zip(order.chunk(_GROUPS), lengths.chunk(_GROUPS), strict=True):
             words = max(1, int(longest[-1]))
-            read, _ = self.lstm(inputs[rows, :words], tuple(part[:, rows] for part in start))
+            read, _ = self._recur(inputs[rows, :words], *(part[:, rows] for part in start))
             groups.append(functional.pad(read, (0, 0, 0, real.shape[2] - words)))
-        outputs = torch.cat(groups)[order.argsort()].view(*real.shape, -1)
-        logits = self.logits(memory, outputs.flatten(1, 2))
-        return {"words": caption_loss(logits[real.flatten(1)], listed.captions)}
+        hidden = torch.cat(groups)[order.argsort()].view(*real.shape, -1)
+        return self.logits(memory, self._query(hidden, said).flatten(1, 2))[real.flatten(1)]
 
-    def _inputs(self, memory: Tensors, tokens: Tensor) -> Tensor:
-        """tokens: (clips, sentences, words)."""
+    def _recur(self, inputs: Tensor, *state: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """In full precision, since oneDNN has no bf16 LSTM on some CPUs."""
+        with torch.autocast(inputs.device.type, enabled=False):
+            outputs, after = self.lstm(inputs.float(), tuple(part.float() for part in state))
+        return outputs, after
+
+    def _inputs(self, memory: Tensors, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """For tokens (clips, sentences, words), the LSTM's inputs and the sum of words so far."""
         firsts = self.listed * torch.arange(tokens.shape[0], device=tokens.device)
-        words = functional.embedding(tokens + firsts[:, None, None], memory["words"].flatten(0, 1))
-        inputs: Tensor = self.dropout(4 * words) + memory["context"][:, None]
-        return inputs
+        keys = functional.embedding(tokens + firsts[:, None, None], memory["keys"].flatten(0, 1))
+        words, cues = keys[..., :-_CUES], keys[..., -_CUES:]
+        inputs = self.dropout(4 * words) + self.cue(cues) + memory["context"][:, None]
+        return inputs, words.cumsum(2)
+
+    def _query(self, hidden: Tensor, said: Tensor) -> Tensor:
+        query: Tensor = self.query(self.dropout(hidden))
+        return query - functional.pad(10 * self.spent * said, (0, _CUES))

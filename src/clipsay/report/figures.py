@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 
 MOST_CLIPS, _EXAMPLES, _SIDE = 500, 3, 128
 _LEAST_SHARE = 0.1  # Of the captions. A position that fewer reach has too noisy a mean.
-_NOT_CURVES = ("epoch", "steps", "seconds")
+_NOT_CURVES = ("epoch", "steps", "seconds", "practised", "kept")
 _TITLES = {
     "cider": "Validation CIDEr",
     "loss": "Training loss",
     "discriminator_rate": "The discriminator's accuracy",
+    "reward_rate": "Reward in practice",
     "video_rate": "Share of frames that open a chunk",
     "phrase_rate": "Share of words that end a phrase",
 }

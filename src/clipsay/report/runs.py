@@ -13,7 +13,7 @@ from clipsay.errors import DatasetError
 from clipsay.training.run import LOG, REQUEST
 
 _DEEPEST = 3  # An experiment leaves runs/NAME/VARIANT/SEED.
-_ALWAYS_LOGGED = {"epoch", "loss", "cider", "seconds"}
+_ALWAYS_LOGGED = {"epoch", "loss", "cider", "seconds", "kept"}
 _EPOCHS = TypeAdapter(list[dict[str, FiniteFloat]])
 
 
@@ -24,8 +24,9 @@ class Run:
     log: Sequence[Mapping[str, float]]  # For each epoch.
 
     @property
-    def highest(self) -> Mapping[str, float]:
-        return max(self.log, key=lambda record: record["cider"])
+    def kept(self) -> Mapping[str, float]:
+        """The epoch whose model is in the folder."""
+        return next(record for record in self.log if record["epoch"] == self.log[-1]["kept"])
 
     @property
     def strategy(self) -> str:
@@ -59,7 +60,8 @@ def _read(folder: Path) -> Run:
             log = _EPOCHS.validate_python(list(map(json.loads, text.strip().splitlines())))
         except ValueError:
             log = []
-        if not log or any(_ALWAYS_LOGGED - record.keys() for record in log):
+        is_whole = log and not any(_ALWAYS_LOGGED - record.keys() for record in log)
+        if not is_whole or log[-1]["kept"] not in (record["epoch"] for record in log):
             raise DatasetError("not the log that `clipsay train` writes, with a line an epoch")
     return Run(folder, settings, log)
 

@@ -54,7 +54,6 @@ class GroundedSettings(Settings):
     word_width: PositiveInt = 192
     dropout: Share = 0.2
     shortlist: Annotated[int, Field(ge=16)] = 384  # The words that a clip's caption may use.
-    candidates: PositiveInt = 64  # Sentences written for each caption that is given.
 
 
 NetworkSettings = Annotated[

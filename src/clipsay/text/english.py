@@ -1,10 +1,10 @@
-"""Whether a caption is English at all, and whether it is a sentence fit to show."""
+"""Whether a caption is English at all, and what it denies."""
 
 import re
 from collections.abc import Container, Sequence
 from itertools import zip_longest
 
-from clipsay.text.tagging import ContentWord, content_words, in_dictionary, normalised
+from clipsay.text.tagging import ContentWord, in_dictionary, normalised
 
 _WORD = re.compile(r"[^\W\d_]+(?:['\u2019]\w+)?")
 _LATIN = re.compile(r"[a-z\u00df-\u024f]")
@@ -12,11 +12,6 @@ _LATIN = re.compile(r"[a-z\u00df-\u024f]")
 _DENIAL = re.compile(
     r"(?:\b(?:no|not(?! only)|never|without|nobody|cannot|neither|nor)|n['\u2019]t)\b[^.,;!?]*$",
     re.IGNORECASE,
-)
-_AUXILIARIES = frozenset({"is", "are", "was", "were", "has", "have", "can", "does", "do"})
-# The people who caption research clips sometimes judge those in them.
-_DEMEANING = re.compile(
-    r"\b(?:sexy|ugly|stupid|idiot|(?:hot|fat) (?:\w+ )?(?:(?:wo)?m[ae]n|girl|lad|guy|boy|model))"
 )
 # The dictionary holds only nouns, verbs and adjectives.
 _SMALL_WORDS = frozenset(
@@ -54,21 +49,6 @@ def is_foreign(text: str, known: Container[str]) -> bool:
         elif not word.istitle():
             lead -= 1.5
     return lead < -1 and len(latin) > 1
-
-
-def is_fit(text: str) -> bool:
-    """To be shown as a caption."""
-    return _is_whole(text) and not _DEMEANING.search(text)
-
-
-def _is_whole(text: str) -> bool:
-    """Has a main verb, unlike "a girl singing", and names nothing twice but as "another" one."""
-    words, content = text.split(), content_words(text)
-    lemmas = [word.lemma for word in content if not text[: word.start].endswith("another ")]
-    verbs = [word for word in content if word.kind == "action"]
-    opening = text[: verbs[0].start].split() if verbs else words
-    is_finite = bool(verbs) and not verbs[0].text.endswith(("ing", "ed")) and "to" not in opening
-    return len(set(lemmas)) == len(lemmas) and (is_finite or not _AUXILIARIES.isdisjoint(opening))
 
 
 def denied(text: str, words: Sequence[ContentWord]) -> list[bool]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 # No English sentence ends on one of these.
 DANGLING = frozenset(
     "a an the of and or but with to at for from into onto as by while that who which is are was "  # noqa: SIM905
-    "were be being been his their its my your very 's about in than when where how has have".split()
+    "were be being been his their its my your very 's about in than when where how has have "
+    "wearing holding".split()
 )
 
 _CLITIC = re.compile(r" (?='(?:s|re|ve|ll|d|m)\b|n't\b)")

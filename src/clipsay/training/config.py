@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from clipsay.errors import UsageError
 from clipsay.features.recipe import Recipe
-from clipsay.runtime.config import NetworkSettings, Search, Share
+from clipsay.runtime.config import GroundedSettings, NetworkSettings, Search, Share
 from clipsay.settings import Settings
 
 
@@ -28,6 +28,9 @@ class Schedule(Settings):
     epochs: PositiveInt = 30  # An epoch shows each caption once.
     patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
     learning_rate: PositiveFloat = 1e-3
+    # The last epochs, a third at most, in which the default model learns from its own sentences.
+    practice: NonNegativeInt = 0
+    practice_rate: PositiveFloat = 3e-4
     beta2: Share = 0.999  # Adam's.
     weight_decay: NonNegativeFloat = 0
     gradient_clip: PositiveFloat = 5
@@ -64,11 +67,17 @@ class RunConfig(Settings):
             if branch[leaf] is None and parents == ["recipe", "streams"]:
                 del branch[leaf]
         try:
-            return RunConfig.model_validate(tree)
+            changed = RunConfig.model_validate(tree)
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(str(part) for part in first["loc"] if part != self.network.architecture)
             raise UsageError(f"--set {key}: {first['msg']}") from None
+        schedule, is_default = changed.training, isinstance(changed.network, GroundedSettings)
+        if is_default and schedule.strategy != "teacher_forcing":
+            raise UsageError(f"--set strategy={schedule.strategy}: is for the two papers' models")
+        if schedule.practice and not is_default:
+            raise UsageError("--set practice: is for the default preset")
+        return changed
 
 
 def _keys(tree: dict[str, Any]) -> Iterator[str]:

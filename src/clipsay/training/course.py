@@ -9,6 +9,7 @@ from clipsay.models.captioner import Captioner
 from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import RunConfig
 from clipsay.training.examples import Example
+from clipsay.training.objectives import Objective
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,4 @@ class Course:
     examples: Sequence[Example]
     write: Callable[[Captioner], list[str]]  # A caption for each validation clip.
     files: Mapping[str, bytes] = field(default_factory=dict)  # The rest of the model's folder.
+    practice: Callable[[Captioner], Objective] | None = None  # For the run's last epochs.

@@ -9,7 +9,7 @@ from clipsay.errors import TrainingError
 from clipsay.models.captioner import Batch, Captioner, Tensors
 from clipsay.runtime.network import group, ports
 from clipsay.training.config import Schedule
-from clipsay.training.objectives import objective_of
+from clipsay.training.objectives import Objective
 
 Weights = tuple[Tensor, ...] | list[Tensor]
 
@@ -17,15 +17,15 @@ Weights = tuple[Tensor, ...] | list[Tensor]
 class Learner:
     """A captioner, its objective and optimiser, and the moving average of its weights."""
 
-    def __init__(self, captioner: Captioner, schedule: Schedule, accelerator: Accelerator) -> None:
+    def __init__(self, objective: Objective, schedule: Schedule, accelerator: Accelerator) -> None:
+        captioner = objective.to(accelerator.device).captioner
         self._captioner, self._schedule, self._accelerator = captioner, schedule, accelerator
-        objective = objective_of(captioner, schedule).to(accelerator.device)
         self._modules = torch.nn.ModuleDict({"objective": objective})
         if schedule.averaging:
             self._average = AveragedModel(captioner, multi_avg_fn=self._blend)
             self._modules["average"] = self._average
         optimiser = torch.optim.AdamW(
-            objective.parameters(),
+            [weights for weights in objective.parameters() if weights.requires_grad],
             schedule.learning_rate,
             betas=(0.9, schedule.beta2),
             weight_decay=schedule.weight_decay,

@@ -10,17 +10,19 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 
 from clipsay.models.captioner import Captioner
-from clipsay.models.loading import save_captioner
+from clipsay.models.loading import load_captioner, save_captioner
 from clipsay.progress import notice, track
+from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import Schedule
+from clipsay.training.course import Course
 from clipsay.training.examples import Example, collate, plan_epoch
 from clipsay.training.learner import Learner
+from clipsay.training.objectives import objective_of
 from clipsay.training.run import Record, Run
 
 
 def fit(
-    captioner: Captioner,
-    examples: Sequence[Example],
+    course: Course,
     validate: Callable[[Captioner], float],
     schedule: Schedule,
     run: Run,
@@ -31,8 +33,9 @@ def fit(
 
     Until `trusted_after` steps are done, each epoch replaces the last, whatever its score.
     """
-    learner, leads = Learner(captioner, schedule, accelerator), accelerator.is_main_process
     state, log = run.restore()
+    leads, practised = accelerator.is_main_process, log[-1]["practised"] if log else 0
+    learner = _learner(course, schedule, accelerator, practising=bool(practised))
     if log:
         learner.load(state)
     del state
@@ -43,24 +46,54 @@ def fit(
         if log:
             notice(f"Resuming after epoch {len(log)}.")
 
-    def best_epoch() -> int:
-        trusted = [record for record in log if record["steps"] >= trusted_after]
-        return int(max(trusted, key=lambda r: r["cider"])["epoch"]) if trusted else len(log)
-
-    while len(log) < schedule.epochs and len(log) - best_epoch() < schedule.patience:
+    practice = min(schedule.practice, schedule.epochs // 3) if course.practice else 0
+    while (teaching := _teaches(log, schedule, practice)) or practised < practice:
         started = time.monotonic()
-        record = _learn_epoch(learner, examples, schedule, log, accelerator)
-        [cider] = broadcast_object_list([validate(learner.best_guess) if leads else None])
-        log.append(record := record | {"cider": cider, "seconds": time.monotonic() - started})
+        if not teaching and (practised := practised + 1) == 1:
+            accelerator.wait_for_everyone()
+            start = learner.best_guess
+            if _is_stale(log, schedule):
+                start = load_captioner(ModelFolder.open(run.folder))
+            course.captioner.load_state_dict(start.state_dict())
+            accelerator.free_memory()
+            learner = _learner(course, schedule, accelerator, practising=True)
+        log.append(record := _learn_epoch(learner, course.examples, schedule, log, accelerator))
+        [record["cider"]] = broadcast_object_list([validate(learner.best_guess) if leads else None])
+        record |= {"seconds": time.monotonic() - started, "practised": practised}
+        trusted = [each for each in log if each["steps"] >= trusted_after] or [record]
+        record["kept"] = max(trusted, key=lambda each: each["cider"])["epoch"]
         if leads:
-            if best_epoch() == len(log):
+            if record["kept"] == len(log):
                 save_captioner(learner.best_guess, run.folder)
             run.save(learner.state(), log)
             accelerator.log(record, step=len(log))
-            notice(f"Epoch {len(log)}: loss {record['loss']:.2f}, validation CIDEr {cider:.1f}")
+            measure = "loss {loss:.2f}" if teaching else "reward {reward_rate:.2f}"
+            notice(f"Epoch {{epoch}}: {measure}, validation CIDEr {{cider:.1f}}".format(**record))
     if leads:
         run.finish(log)
-        notice(f"{run.folder}: kept epoch {best_epoch()}.")
+        notice(f"{run.folder}: kept epoch {log[-1]['kept']}.")
+
+
+def _teaches(log: Sequence[Record], schedule: Schedule, practice: int) -> bool:
+    """Whether the next epoch is one more of people's captions."""
+    if not log:
+        return True
+    is_over = _is_stale(log, schedule) or len(log) >= schedule.epochs - practice
+    return not (is_over or log[-1]["practised"])
+
+
+def _is_stale(log: Sequence[Record], schedule: Schedule) -> bool:
+    """Whether the patience has run out."""
+    return bool(len(log) - log[-1]["kept"] >= schedule.patience)
+
+
+def _learner(
+    course: Course, schedule: Schedule, accelerator: Accelerator, practising: bool
+) -> Learner:
+    if not (practising and course.practice):
+        return Learner(objective_of(course.captioner, schedule), schedule, accelerator)
+    gentler = schedule.model_copy(update={"learning_rate": schedule.practice_rate})
+    return Learner(course.practice(course.captioner), gentler, accelerator)
 
 
 def _learn_epoch(

@@ -5,7 +5,6 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
-from clipsay.errors import UsageError
 from clipsay.models.captioner import Batch, Captioner, Tensors
 from clipsay.models.encoders import BidirectionalEncoder
 from clipsay.models.means import masked_mean
@@ -77,7 +76,7 @@ class ProfessorForcing(Objective):
             return super().forward(batch, epoch)
         memory, state = self.captioner.encode(batch.streams, batch.mask)
         taught = self.captioner.read(memory, state, batch.captions)
-        alone = self.captioner.read(memory, state, batch.captions, _sample)
+        alone = self.captioner.read(memory, state, batch.captions, lambda logits, _: draw(logits))
         present = batch.captions[..., 0] != PAD
         forced, free = _states(taught, present), _states(alone, present)
         real = batch.captions[present] != PAD
@@ -96,8 +95,8 @@ class ProfessorForcing(Objective):
         return self.captioner.losses(batch, memory, taught) | terms
 
 
-def _sample(logits: Tensor, truth: Tensor) -> Tensor:
-    # One draw for each row; torch.multinomial makes one for every word of every row.
+def draw(logits: Tensor) -> Tensor:
+    """One for each row; torch.multinomial makes a random number for every word of every row."""
     cumulative = logits.float().softmax(-1).cumsum(-1)
     drawn = torch.searchsorted(cumulative, torch.rand_like(cumulative[:, :1]))[:, 0]
     return drawn.clamp_max(logits.shape[-1] - 1)
@@ -110,8 +109,7 @@ def _states(reading: Reading, present: Tensor) -> Tensor:
 def objective_of(captioner: Captioner, schedule: Schedule) -> Objective:
     if schedule.strategy == "teacher_forcing":
         return Objective(captioner)
-    if not isinstance(captioner, Recurrent):
-        raise UsageError(f"--set strategy={schedule.strategy}: is for the two papers' models")
+    assert isinstance(captioner, Recurrent)  # `RunConfig` has seen to it.
     if schedule.strategy == "scheduled_sampling":
         return ScheduledSampling(captioner, schedule.sampling)
     return ProfessorForcing(captioner)

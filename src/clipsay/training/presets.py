@@ -23,9 +23,14 @@ _DEFAULT = RunConfig(
         streams={"appearance": Stream(backbone=_SIGLIP), "motion": Stream(backbone=_XCLIP)},
     ),
     network=GroundedSettings(),
-    search=Search(max_words=18),
+    search=Search(beam=24, max_words=18),
     training=Schedule(
-        patience=3, learning_rate=2e-3, weight_decay=0.05, averaging=0.995, captions_per_clip=8
+        patience=3,
+        practice=4,
+        learning_rate=2e-3,
+        weight_decay=0.05,
+        averaging=0.995,
+        captions_per_clip=8,
     ),
 )
 

@@ -86,7 +86,7 @@ def _learn(material: Material, run: Run, accelerator: Accelerator) -> None:
     if accelerator.is_main_process:
         run.attach(course.files)
     trusted_after = _STEPS_TO_WRITE if len(validation) < _ENOUGH_CLIPS else 0
-    fit(course.captioner, course.examples, score, config.training, run, accelerator, trusted_after)
+    fit(course, score, config.training, run, accelerator, trusted_after)
     accelerator.end_training()
 
 

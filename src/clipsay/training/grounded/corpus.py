@@ -1,7 +1,7 @@
 """Captions, with or without video, as words and concepts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,12 @@ from scipy.sparse import csr_array
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.concepts import KINDS, Concepts
 from clipsay.text.sentences import is_english
-from clipsay.text.tagging import content_words
+from clipsay.text.tagging import content_words_of
 from clipsay.text.vocabulary import Vocabulary
 
 Sentence = Sequence[str]
 Numbered = Sequence[int]
+Readings = Mapping[str, Counter[tuple[str, str]]]  # How often a word has each lemma and kind.
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,16 @@ class Lemmas:
     kinds: Array
     of_word: Array
     word_shares: Floats
+    readings: Readings
 
     @classmethod
     def find(cls, sentences: Sequence[Sentence], vocabulary: Vocabulary) -> "Lemmas":
         """A word takes the lemma and kind that the tagger gives it most often."""
         counts = Counter(word for sentence in sentences for word in sentence)
         readings: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-        for text, times in Counter(map(" ".join, sentences)).items():
-            for found in content_words(text) if is_english(vocabulary.words) else ():
+        texts = Counter(map(" ".join, sentences if is_english(vocabulary.words) else ()))
+        for words, times in zip(content_words_of([*texts]), texts.values(), strict=True):
+            for found in words:
                 readings[found.text][found.lemma, found.kind] += times
 
         numbers: dict[str, int] = {}
@@ -47,8 +50,8 @@ class Lemmas:
                 firsts.append((word, KINDS.index(kind)))
             of_word[place], uses[place] = numbers[name], max(counts[word], 1)
         spellings, kinds = zip(*firsts, strict=True)
-        shares = uses / np.bincount(of_word, uses)[of_word]
-        return cls(tuple(numbers), spellings, np.array(kinds), of_word, shares.astype(np.float32))
+        shares = (uses / np.bincount(of_word, uses)[of_word]).astype(np.float32)
+        return cls(tuple(numbers), spellings, np.array(kinds), of_word, shares, readings)
 
 
 def mentions(sentences: Sequence[Numbered], lemmas: Lemmas | Concepts) -> csr_array:

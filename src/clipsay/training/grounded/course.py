@@ -21,11 +21,15 @@ from clipsay.models.loading import load_captioner
 from clipsay.progress import notice
 from clipsay.runtime.config import GroundedSettings, ModelConfig
 from clipsay.runtime.folder import GROUNDER
+from clipsay.text.english import is_foreign
+from clipsay.text.sentences import is_english
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.course import Course, Material
 from clipsay.training.grounded.fitting import Evidence, fit_grounder
 from clipsay.training.grounded.growing import grow_grounder
 from clipsay.training.grounded.lessons import examples
+from clipsay.training.grounded.practice import SelfCritical
+from clipsay.training.grounded.rewards import Rewards
 from clipsay.training.words import caption_words
 
 _MOST_WATCHED = 3000  # Clips whose video the grounder learns from; the rest teach by their text.
@@ -44,6 +48,7 @@ def grounded_course(material: Material) -> Course:
     written = words([*clips, *material.text])
     vocabulary = Vocabulary.build(chain.from_iterable(written), config.training.min_count)
     if start := material.start:
+        _require_same_language(start.config.words, clips)
         vocabulary = Vocabulary([*dict.fromkeys([*start.config.words, *vocabulary.words])])
     watched = [store[clip] for clip in clips[:_MOST_WATCHED]]
     held_out = [store[clip] for clip in material.validation]
@@ -70,15 +75,24 @@ def grounded_course(material: Material) -> Course:
         _inherit(captioner, load_captioner(start))
     sights = [grounder.look(streams) for streams in held_out]
     most = config.search.max_words
-    numbered = [[vocabulary.encode(s[:most]) for s in clip] for clip in written]
+    numbered = [[sentence[:most] for sentence in clip] for clip in evidence.numbered]
     frames = np.array([grounder.place(streams) for streams in watched])
     lessons = examples(grounder, frames, numbered, config.network.shortlist, random)
-    return Course(captioner, lessons, partial(_write, grounder, sights), {GROUNDER: pack(grounder)})
+    write, files = partial(_write, grounder, sights), {GROUNDER: pack(grounder)}
+    practice = partial(SelfCritical, rewards=Rewards(numbered, grounder))
+    # CIDEr, which rewards practice, is undefined over one clip.
+    return Course(captioner, lessons, write, files, practice if len(numbered) > 1 else None)
+
+
+def _require_same_language(known: Sequence[str], clips: Sequence[Clip]) -> None:
+    texts, words = [text for clip in clips for text in clip.captions], set(known)
+    if is_english(known) and 2 * sum(is_foreign(text, words) for text in texts) > len(texts):
+        raise UsageError("--from: that model writes English, and these captions are not in it")
 
 
 def _write(grounder: Grounder, sights: Sequence[Sight], captioner: Captioner) -> list[str]:
     composer = Composer(captioner.config, grounder, TorchNetwork(captioner.eval()))
-    return [" ".join(composer.compose(sight, brief=True)) for sight in sights]
+    return [" ".join(composer.compose(sight, brief=False)) for sight in sights]
 
 
 @torch.no_grad()

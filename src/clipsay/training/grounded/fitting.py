@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -12,13 +13,14 @@ from clipsay.geometry import unit
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.grounder import Grounder, Sight
 from clipsay.grounding.perceptron import Perceptron
-from clipsay.grounding.phrases import Phrases
 from clipsay.grounding.space import Space
 from clipsay.runtime.protocol import Arrays
+from clipsay.text.vectors import embed
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.grounded.blanking import fit_blanks
 from clipsay.training.grounded.corpus import Lemmas, Numbered, Sentence, clip_shares, mentions
-from clipsay.training.grounded.distilling import affine_map
+from clipsay.training.grounded.distilling import Reading, affine_map, fit_gist
+from clipsay.training.grounded.parsing import fit_usage
 from clipsay.training.grounded.remembering import fit_senses
 from clipsay.training.grounded.supporting import fit_support
 from clipsay.training.grounded.weighing import fit_mention
@@ -35,8 +37,13 @@ class Evidence:
     validation_captions: Sequence[Sequence[Sentence]]
     validation_streams: Sequence[Arrays]
 
-    def numbered(self, clips: Sequence[Sequence[Sentence]]) -> list[list[Numbered]]:
-        return [[self.vocabulary.encode(sentence) for sentence in clip] for clip in clips]
+    @cached_property
+    def numbered(self) -> list[list[Numbered]]:
+        return [list(map(self.vocabulary.encode, clip)) for clip in self.captions]
+
+    @cached_property
+    def lemmas(self) -> Lemmas:
+        return Lemmas.find([*chain.from_iterable(self.captions)], self.vocabulary)
 
 
 def fit_grounder(evidence: Evidence, extractor: Extractor, random: np.random.Generator) -> Grounder:
@@ -55,27 +62,27 @@ def fit_grounder(evidence: Evidence, extractor: Extractor, random: np.random.Gen
     space = Space(widths, np.mean(joined, (0, 1)))
     frames = np.array(joined) - space.centre
 
-    lemmas = Lemmas.find([*chain.from_iterable(evidence.captions)], evidence.vocabulary)
-    numbered = evidence.numbered(evidence.captions)
+    lemmas, numbered, encode = evidence.lemmas, evidence.numbered, evidence.vocabulary.encode
     shares = clip_shares(numbered, lemmas)
     sample = [sentence for clip in evidence.captions for sentence in clip[:2]][:_MOST_DISTILLED]
-    texts, bags = list(map(" ".join, sample)), mentions(evidence.numbered([sample])[0], lemmas)
-    senses = fit_senses(space, frames, lemmas, shares, (texts, bags), read)
+    texts, bags = list(map(" ".join, sample)), mentions(list(map(encode, sample)), lemmas)
+    by_backbones, by_encoder = (Reading(f(lemmas.spellings), f(texts), bags) for f in (read, embed))
+    senses = fit_senses(space, frames, lemmas, shares, by_backbones)
     grounder = Grounder(
         names,
         senses,
+        fit_gist(senses, shares, by_encoder),
         fit_blanks(watch, frames),
-        Phrases(np.zeros(0, np.int32)).including(chain.from_iterable(numbered)),
+        fit_usage(evidence.vocabulary, lemmas.readings, numbered, lemmas.of_word),
         fit_mention(senses, frames, shares, random),
         support=Perceptron(*[np.zeros(0)] * 4),
-        verdict=np.array([1, 0, 0], np.float32),
-        bridge=affine_map(space.parts(read(lemmas.spellings))[-1], senses.concepts.vectors),
+        bridge=affine_map(space.parts(by_backbones.words)[-1], senses.concepts.vectors),
     )
 
     def training() -> Iterator[tuple[Sight, Sequence[Numbered]]]:
         for row, streams in enumerate(evidence.streams):
-            yield grounder.look(streams, np.array([[row]])), numbered[row]
+            yield grounder.look(streams, [row]), numbered[row]
 
     sights = map(grounder.look, evidence.validation_streams)
-    validation = zip(sights, evidence.numbered(evidence.validation_captions), strict=True)
-    return fit_support(grounder, training(), validation, random)
+    said = (list(map(encode, clip)) for clip in evidence.validation_captions)
+    return fit_support(grounder, training(), zip(sights, said, strict=True), random)

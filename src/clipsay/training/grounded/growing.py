@@ -1,7 +1,6 @@
 """Fine-tuning: a trained grounder gains new words and clips, and keeps its calibration."""
 
-from dataclasses import fields, replace
-from itertools import chain
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,19 +9,18 @@ from clipsay.features.extractor import Extractor
 from clipsay.features.texts import text_vectors
 from clipsay.grounding.concepts import Concepts
 from clipsay.grounding.grounder import Grounder
-from clipsay.grounding.memory import Memory
-from clipsay.training.grounded.corpus import Lemmas, Numbered, clip_shares
-from clipsay.training.grounded.distilling import weighted
+from clipsay.grounding.kinship import implying
+from clipsay.training.grounded.corpus import clip_shares
+from clipsay.training.grounded.distilling import grown_gist, weighted
 from clipsay.training.grounded.fitting import Evidence
-from clipsay.training.grounded.remembering import remember
+from clipsay.training.grounded.parsing import fit_usage
+from clipsay.training.grounded.remembering import joined, remember
 
 
 def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Grounder:
     """The vocabulary of `evidence` starts with the parent's."""
-    numbered = evidence.numbered(evidence.captions)
-    senses, concepts = parent.senses, _grown_concepts(parent, evidence, numbered, extractor)
-    shares = clip_shares(numbered, concepts)
-    old = senses.described
+    senses, concepts = parent.senses, _grown_concepts(parent, evidence, extractor)
+    shares, old = clip_shares(evidence.numbered, concepts), senses.described
     rows = np.arange(len(old.keys)).repeat(old.concepts.shape[1])
     cells = old.shares.ravel(), (rows, old.concepts.ravel())
     known = csr_array(cells, shape=(len(old.keys), len(concepts.names)))
@@ -33,17 +31,16 @@ def grow_grounder(parent: Grounder, evidence: Evidence, extractor: Extractor) ->
     grown = replace(
         senses,
         concepts=concepts,
-        described=_joined(described, old),
-        watched=_joined(remember(clips, shares[: len(clips)]), senses.watched),
+        described=joined(described, old),
+        watched=joined(remember(clips, shares[: len(clips)]), senses.watched),
     )
-    return replace(parent, senses=grown, phrases=parent.phrases.including(chain(*numbered)))
+    text = evidence.vocabulary, evidence.lemmas.readings, evidence.numbered
+    usage = fit_usage(*text, concepts.of_word, parent.usage)
+    return replace(parent, senses=grown, gist=grown_gist(parent.gist, concepts), usage=usage)
 
 
-def _grown_concepts(
-    parent: Grounder, evidence: Evidence, numbered: list[list[Numbered]], extractor: Extractor
-) -> Concepts:
-    old = parent.senses.concepts
-    lemmas = Lemmas.find([*chain.from_iterable(evidence.captions)], evidence.vocabulary)
+def _grown_concepts(parent: Grounder, evidence: Evidence, extractor: Extractor) -> Concepts:
+    old, lemmas = parent.senses.concepts, evidence.lemmas
     of_new_word = lemmas.of_word[len(old.of_word) :]
     added = [n for n in dict.fromkeys(of_new_word) if lemmas.names[n] not in old.numbers]
     names = (*old.names, *(lemmas.names[n] for n in added))
@@ -53,19 +50,16 @@ def _grown_concepts(
         backbone = extractor.recipe.streams[parent.streams[-1]].backbone.name
         read = text_vectors(backbone, [lemmas.spellings[n] for n in added], extractor.engine)
         vectors = np.vstack([vectors, parent.vectors_of_new(read)])
-    mentioned = clip_shares(numbered, lemmas).sum(0)[added]
+    mentioned = clip_shares(evidence.numbered, lemmas).sum(0)[added]
     clips = len(evidence.captions) + len(parent.senses.described.keys)
-    return Concepts(
+    grown = Concepts(
         names,
         np.concatenate([old.kinds, lemmas.kinds[added]]),
         np.concatenate([old.prior, (mentioned / clips).clip(old.prior.min())], dtype=np.float32),
         vectors,
         np.vstack([old.rivals, old.rivals_of_new(vectors[len(old.names) :])]),
+        old.implying,
         np.array([*old.of_word, *(numbers[lemmas.names[n]] for n in of_new_word)]),
         np.concatenate([old.word_shares, lemmas.word_shares[len(old.of_word) :]]),
     )
-
-
-def _joined(new: Memory, old: Memory) -> Memory:
-    parts = ([getattr(each, field.name) for each in (new, old)] for field in fields(Memory))
-    return Memory(*map(np.concatenate, parts))
+    return replace(grown, implying=implying(names, grown.kinds, grown))

@@ -7,19 +7,19 @@ import numpy as np
 import torch
 
 from clipsay.decoding.consensus import agreement
-from clipsay.graphs import Array, Floats
-from clipsay.grounding.grounder import Grounder
+from clipsay.graphs import Floats
+from clipsay.grounding.grounder import Grounder, Sight
 from clipsay.grounding.shortlist import in_style, shortlist
 from clipsay.progress import track
 from clipsay.runtime.protocol import Arrays
 from clipsay.training.examples import Example
 from clipsay.training.grounded.corpus import Numbered, mentions
+from clipsay.training.grounded.imagining import Imagination
 
 _GLIMPSES = 4  # Of each clip. With one, the decoder would learn its list by heart.
-_CLIPS_AT_ONCE = 8
-_CLARITY = 0.8  # Text matches itself better than video does; this evens the two out.
 _BEST_SHARE, _FEWEST = 0.4, 3  # Of a clip's captions, for each style.
 _UNCONFIRMED = 0.12
+_WORTH_OF_GRAMMAR = 1.2  # In standard deviations of merit.
 _WORTH_OF_A_WORD, _LONG = 0.08, 12  # A specific caption needs room, up to this many words.
 
 
@@ -31,49 +31,26 @@ def examples(
     random: np.random.Generator,
 ) -> list[Example]:
     """`clips` are the first rows of the grounder's memory; `frames` are of the first clips."""
-    made = []
-    batches = np.array_split(np.arange(len(clips)), len(clips) // _CLIPS_AT_ONCE + 1)
-    for rows in track(batches, "Imagining", len(batches)):
-        for row, glimpses in zip(rows, _glimpses(grounder, frames, rows, random), strict=True):
-            lists = [shortlist(grounder.senses.concepts, shares, size) for shares in glimpses]
-            for brief, best in zip((True, False), _best(clips[row], grounder), strict=True):
-                made.append(Example(partial(_any_of, lists, brief), best))
+    made, imagination = [], Imagination(grounder.senses, frames)
+
+    def glimpse(row: int, turn: int) -> Sight:
+        if row < len(frames) and turn < 2:
+            # Once recalling itself, as its like will later, and once as a stranger would see it.
+            return grounder.weigh(frames[row], [row] if turn else [])
+        donor = int(random.integers(len(frames)))
+        return grounder.weigh(imagination.frames(row, donor), [row, donor])
+
+    for row, captions in enumerate(track(clips, "Imagining", len(clips))):
+        sights = (glimpse(row, turn) for turn in range(_GLIMPSES))
+        lists = [shortlist(grounder.senses.concepts, sight, size) for sight in sights]
+        for brief, best in zip((True, False), _best(captions, grounder), strict=True):
+            made.append(Example(partial(_any_of, lists, brief, row), best))
     return made
 
 
-def _glimpses(
-    grounder: Grounder, frames: Floats, rows: Array, random: np.random.Generator
-) -> Floats:
-    """Concept shares as a video might give them, (rows, glimpses, concepts)."""
-    senses, repeated = grounder.senses, rows.repeat(_GLIMPSES)
-    donors = random.integers(len(frames), size=len(repeated))
-    glimpses = _imagined(grounder, frames, repeated, donors).reshape(len(rows), _GLIMPSES, -1)
-    if len(real := rows[rows < len(frames)]):
-        # Once as a stranger would see it, and once recalling itself, as its like will later.
-        glimpses[: len(real), 0] = grounder.shares(senses.evidence(frames[real], real[:, None]))
-        familiar = grounder.shares(senses.evidence(frames[real]))
-        glimpses[: len(real), 1] = list(map(senses.recognised, frames[real], familiar))
-    return glimpses
-
-
-def _imagined(grounder: Grounder, frames: Floats, rows: Array, donors: Array) -> Floats:
-    """Concept shares for clips that have no video, as uncertain as those of real ones.
-
-    Each borrows a real clip's frames, with the part that its captions explain swapped for its own.
-    """
-    senses = grounder.senses
-    theirs, keys = senses.described.keys[donors], senses.described.keys[rows]
-    parts = zip(*map(senses.space.parts, (frames[donors], theirs, keys)), strict=True)
-    swapped = [
-        borrowed + (borrowed @ old[..., None]) * (_CLARITY * new - old)[:, None]
-        for borrowed, old, new in parts
-    ]
-    hidden = np.column_stack([rows, donors])
-    return grounder.shares(senses.evidence(np.concatenate(swapped, -1), hidden))
-
-
-def _any_of(lists: Sequence[Arrays], brief: bool) -> Arrays:
-    return in_style(lists[int(torch.randint(len(lists), ()))], brief)
+def _any_of(lists: Sequence[Arrays], brief: bool, row: int) -> Arrays:
+    listed = lists[int(torch.randint(len(lists), ()))]
+    return in_style(listed, brief) | {"clip": np.array([row])}
 
 
 def _best(captions: Sequence[Numbered], grounder: Grounder) -> list[list[Numbered]]:
@@ -89,5 +66,7 @@ def _best(captions: Sequence[Numbered], grounder: Grounder) -> list[list[Numbere
     lengths = np.array(list(map(len, captions)))
     telling += _WORTH_OF_A_WORD * lengths.clip(max=_LONG)
     count = max(_FEWEST, round(_BEST_SHARE * len(captions)))
-    scores = agreed.sum(1) - agreed.diagonal(), telling
+    is_whole = np.array(list(map(grounder.usage.is_grammatical, captions)))
+    merits = agreed.sum(1) - agreed.diagonal(), telling
+    scores = [merit + _WORTH_OF_GRAMMAR * merit.std() * is_whole for merit in merits]
     return [[captions[i] for i in np.argsort(-s, kind="stable")[:count]] for s in scores]

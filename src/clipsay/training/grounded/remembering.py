@@ -1,41 +1,34 @@
 """A grounder's senses, from the training clips and the text."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import inv
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.concepts import Concepts, rarity
+from clipsay.grounding.kinship import implying
 from clipsay.grounding.memory import Memory
 from clipsay.grounding.senses import Senses
 from clipsay.grounding.space import Space
 from clipsay.training.grounded.corpus import Lemmas
-from clipsay.training.grounded.distilling import distil, weighted
+from clipsay.training.grounded.distilling import Reading, distil, weighted
 
 _CONCEPTS_A_CLIP = 64
 _RIVALS = 8
 _HUB_TEMPERATURE = 0.7
 _LATER_BACKBONES = 0.5  # Their weight beside the first.
+_TEXT_RIDGE, _VIDEO_RIDGE = 60, 2
 
 
 def fit_senses(
-    space: Space,
-    frames: Floats,
-    lemmas: Lemmas,
-    shares: csr_array,
-    sample: tuple[Sequence[str], csr_array],
-    read: Callable[[Sequence[str]], Floats],
+    space: Space, frames: Floats, lemmas: Lemmas, shares: csr_array, reading: Reading
 ) -> Senses:
-    """`frames` are those of the first rows of `shares`.
-
-    `read` gives texts' vectors by the backbones, and `sample` some captions with their mentions.
-    """
+    """`frames` are those of the first rows of `shares`, and `reading` is the backbones'."""
     prior = np.maximum(shares.mean(0), 0.01 / shares.shape[0]).astype(np.float32)
-    texts, bags = sample
-    words, sentences = (space.unit(v - v.mean(0)) for v in map(read, (lemmas.spellings, texts)))
-    vectors = distil(words, weighted(bags, rarity(prior)), sentences)
+    vectors = distil(reading, rarity(prior), space.unit)
     keys = weighted(shares, rarity(prior)) @ vectors
     keys, vectors = space.unit(keys - keys.mean(0)), space.unit(vectors)
 
@@ -44,19 +37,13 @@ def fit_senses(
     weights[1:] *= _LATER_BACKBONES
     emphasis = np.repeat(weights, space.widths)
     emphasis /= max((clips * emphasis @ keys.T).std(), 1e-3)
-    described = remember(keys, shares, clips * emphasis)
     rivals = _rivals(vectors / np.sqrt(len(space.widths), dtype=np.float32), lemmas, shares, prior)
-    concepts = Concepts(
-        lemmas.names, lemmas.kinds, prior, vectors, rivals, lemmas.of_word, lemmas.word_shares
-    )
-    return Senses(
-        space,
-        concepts,
-        described,
-        remember(clips, shares[: len(clips)]),
-        emphasis,
-        space.cosines(clips, vectors).std((0, 1)).clip(1e-3),
-    )
+    spelling = lemmas.of_word, lemmas.word_shares
+    concepts = Concepts(lemmas.names, lemmas.kinds, prior, vectors, rivals, rivals, *spelling)
+    concepts = replace(concepts, implying=implying(lemmas.names, lemmas.kinds, concepts))
+    described = remember(keys, shares, clips * emphasis, _TEXT_RIDGE)
+    watched = remember(clips, shares[: len(clips)], ridge=_VIDEO_RIDGE)
+    return Senses(space, concepts, described, watched, emphasis)
 
 
 def _rivals(vectors: Floats, lemmas: Lemmas, shares: csr_array, prior: Floats) -> Array:
@@ -76,16 +63,26 @@ def _rivals(vectors: Floats, lemmas: Lemmas, shares: csr_array, prior: Floats) -
     return np.concatenate(found)
 
 
-def remember(keys: Floats, shares: csr_array, queries: Floats | None = None) -> Memory:
+def remember(
+    keys: Floats, shares: csr_array, queries: Floats | None = None, ridge: float = 1
+) -> Memory:
     """Hubness is measured with `queries`, the first of which may be the keys' own clips."""
     hubness = np.zeros(len(keys))
     if queries is not None and len(queries) > 1:
         scores = queries @ keys.T / _HUB_TEMPERATURE
         np.fill_diagonal(scores, -np.inf)
         hubness = _HUB_TEMPERATURE * logsumexp(scores, 0, b=1 / len(queries))
-    concepts = np.zeros((len(keys), _CONCEPTS_A_CLIP), np.int32)
+    concepts = np.zeros((len(keys), _CONCEPTS_A_CLIP), np.intp)
     kept = np.zeros(concepts.shape, np.float32)
     for row, (start, stop) in enumerate(zip(shares.indptr, shares.indptr[1:], strict=False)):
         best = start + np.argsort(-shares.data[start:stop], kind="stable")[:_CONCEPTS_A_CLIP]
         concepts[row, : len(best)], kept[row, : len(best)] = shares.indices[best], shares.data[best]
-    return Memory(keys, hubness.astype(np.float32), concepts, kept)
+    inverse = inv(keys.T @ keys + ridge * np.eye(keys.shape[1], dtype=np.float32))
+    return Memory(keys, hubness.astype(np.float32), inverse, concepts, kept)
+
+
+def joined(new: Memory, old: Memory) -> Memory:
+    """With the ridge of the `old`."""
+    names = "keys", "hubness", "concepts", "shares"
+    rows = {name: np.concatenate([getattr(new, name), getattr(old, name)]) for name in names}
+    return Memory(**rows, inverse=inv(inv(old.inverse) + new.keys.T @ new.keys))

@@ -1,6 +1,6 @@
 """Fitting the small networks that weigh evidence, on clips that may not recall themselves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,16 +10,22 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from clipsay.graphs import Array, Floats
 from clipsay.grounding.perceptron import Perceptron
-from clipsay.grounding.senses import Senses
+from clipsay.grounding.senses import NEAR, Senses
 
-_HIDDEN, _STEPS, _BATCH, _RATE = 24, 1500, 2048, 0.02
+_HIDDEN, _STEPS, _BATCH, _RATE = 32, 2500, 2048, 0.01
 
 
 def fit_perceptron(
     inputs: Floats, targets: Array, weights: Array, offsets: Array | None = None, decay: float = 0
 ) -> Perceptron:
     """Minimises the weighted cross-entropy of its log-odds plus `offsets`."""
-    data = [inputs, targets, weights / weights.mean(), 0 * weights if offsets is None else offsets]
+    mean, spread = inputs.mean(0), inputs.std(0).clip(1e-3)
+    data = [
+        (inputs - mean) / spread,
+        targets,
+        weights / weights.mean(),
+        0 * weights if offsets is None else offsets,
+    ]
     x, y, weight, offset = (torch.tensor(array, dtype=torch.float32) for array in data)
     shapes = (x.shape[1], _HIDDEN), (_HIDDEN,), (_HIDDEN,), (1,)
     parameters = [(0.1 * torch.randn(shape)).requires_grad_() for shape in shapes]
@@ -31,17 +37,18 @@ def fit_perceptron(
         return binary_cross_entropy_with_logits(odds, y[rows], weight[rows])
 
     _descend(parameters, loss, decay)
-    return Perceptron(*(parameter.detach().numpy() for parameter in parameters))
+    inner, inner_bias, *outer = (parameter.detach().numpy() for parameter in parameters)
+    return Perceptron(inner / spread[:, None], inner_bias - mean / spread @ inner, *outer)
 
 
-def fit_logistic(inputs: Array, targets: Array, start: Sequence[float]) -> Floats:
-    """Weights for `inputs`, held lightly to `start` so that a handful of rows cannot run wild."""
-    x, y, prior = (torch.tensor(a, dtype=torch.float32) for a in (inputs, targets, start))
-    weights = prior.clone().requires_grad_()
+def fit_correction(odds: Array, inputs: Array, targets: Array) -> Floats:
+    """Weights for `inputs`, to add to `odds`. They are held lightly to zero, for want of rows."""
+    offset, x, y = (torch.tensor(a, dtype=torch.float32) for a in (odds, inputs, targets))
+    weights = torch.zeros(x.shape[1], requires_grad=True)
 
     def loss() -> Tensor:
-        misfit = binary_cross_entropy_with_logits(x @ weights, y, reduction="sum")
-        return misfit + 5 * (weights - prior).square().sum()
+        misfit = binary_cross_entropy_with_logits(offset + x @ weights, y, reduction="sum")
+        return misfit + 5 * weights.square().sum()
 
     _descend([weights], loss, 0)
     return weights.detach().numpy()
@@ -62,9 +69,9 @@ def fit_mention(
     """Nearly all concepts are plainly absent from a clip, so those are sampled and weighed up."""
     prior, rows = senses.concepts.prior, []
     for number, clip in enumerate(frames):
-        evidence = senses.evidence(clip[None], np.array([[number]]))[0]
+        evidence = senses.evidence(senses.impression(clip, [number]))
         truth = shares[[number]].toarray()[0]
-        chance = np.minimum(1, 0.02 + (truth > 0) + 20 * prior * np.exp(evidence[:, 1]))
+        chance = np.minimum(1, 0.02 + (truth > 0) + 20 * prior * np.exp(evidence[:, NEAR]))
         taken = random.random(len(prior)) < chance
         rows.append((evidence[taken], truth[taken], 1 / chance[taken], np.log(prior[taken])))
     inputs, targets, weights, offsets = map(np.concatenate, zip(*rows, strict=True))
