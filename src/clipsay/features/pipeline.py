@@ -96,9 +96,7 @@ class Pipeline:
             return cache is not None and (key in coming or key in cache)
 
         if not (is_known(key) or (cache and cache.shot_keys(key))):
-            self.extractor.load(
-                convert=False
-            )  # While the decoder starts, and reads the first clip.
+            self.extractor.load(convert=False)  # While the decoder starts on the first clip.
         length = 0.0 if shots is False else self._length(video, *span)
         if not shots and length <= LONG:
             if is_known(key):

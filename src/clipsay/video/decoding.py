@@ -16,7 +16,7 @@ from clipsay.video.track import RUN_ON, Coded, Track
 NO_FRAMES = f"no frame can be decoded: the video is damaged, encrypted or over {TOO_LARGE}"
 
 _MAX_HELD = 600  # packets put off in the hope that a keyframe makes them needless
-_THREADED_PIXELS = 1280 * 720  # up to here, threads take more from the backbones than they save
+_THREADED_PIXELS = 1280 * 720  # below this, threads take more from the backbones than they save
 # Not HEVC: its non-reference frames may still be referred to by a higher temporal layer.
 _CAN_DROP_FRAMES = {"h264", "mpeg1video", "mpeg2video"}
 _PROGRESSIVE = (0, 1)  # AV_FIELD_UNKNOWN, AV_FIELD_PROGRESSIVE
@@ -122,7 +122,7 @@ def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step
 def _opened(codec: VideoCodecContext) -> VideoCodecContext:
     if not codec.is_open:
         codec.options = {"max_pixels": str(MAX_PIXELS)}
-        large = codec.width * codec.height > _THREADED_PIXELS
+        large = codec.width * codec.height >= _THREADED_PIXELS
         codec.thread_type = "AUTO"
         codec.thread_count = min(os.cpu_count() or 1, 4) if large else 1
         codec.open()
