@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from clipsay.decoding.beam import beam_search
-from clipsay.decoding.consensus import agreement
 from clipsay.decoding.rules import Rules
 from clipsay.text.sentences import sentence
 from clipsay.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from clipsay.training.grounded.consensus import agreement
 
 WORDS = Vocabulary(["a", "the", "dog", "runs"])
 NUMBERS = WORDS.encode(WORDS.words)

@@ -80,7 +80,7 @@ def test_the_guides_running_sums_are_those_of_the_whole_sentence():
     guide = Guide(GROUNDED, sight, words, SPECIFIC)
     places, progress = random.integers(MARKS, len(words), 25), guide.start()
     for length, place in enumerate(places, 1):
-        said = concepts.mentioned(words[places[:length]])
+        said = np.unique(concepts.of_word[words[places[:length]]])
         whole = aptness(
             sight.pulls[said].sum(), np.square(GROUNDED.gist.concepts[said].sum(0)).sum()
         )

@@ -1,6 +1,6 @@
 """The concepts that a model knows, and the words that spell them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,11 +49,6 @@ class Concepts:
         tables = self.vectors, self.kinds, self.rivals, self.implying
         names = [self.names[number] for number in numbers]
         return Meanings(names, numbers, *(table[numbers] for table in tables))
-
-    def mentioned(self, words: Iterable[int]) -> Array:
-        """The distinct concepts of a sentence."""
-        numbers = np.fromiter(words, int)
-        return np.unique(self.of_word[numbers[self.word_shares[numbers] > 0]])
 
     def echoes(self, numbers: Array) -> Floats:
         """How far each two of these concepts say the same thing, as "dog" and "puppy" do."""

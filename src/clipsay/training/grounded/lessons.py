@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import torch
 
-from clipsay.decoding.consensus import agreement
 from clipsay.graphs import Floats
 from clipsay.grounding.grounder import Grounder, Sight
 from clipsay.grounding.shortlist import in_style, shortlist
 from clipsay.progress import track
 from clipsay.runtime.protocol import Arrays
 from clipsay.training.examples import Example
+from clipsay.training.grounded.consensus import agreement
 from clipsay.training.grounded.corpus import Numbered, mentions
 from clipsay.training.grounded.imagining import Imagination
 

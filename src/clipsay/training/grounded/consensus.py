@@ -1,4 +1,4 @@
-"""Minimum Bayes risk: the CIDEr that a sentence would get if its fellows were the references."""
+"""The CIDEr that a caption would get if its clip's other captions were the references."""
 
 from collections.abc import Sequence
 
