@@ -3,12 +3,11 @@
     python benchmarks/archive.py DATA [--only PARTS] [--model DIR] [--toy DIR] [--keep FOLDER]
 
 DATA holds msrvtt/, msvd/ and originals/. PARTS is some of speed, quick-cuts, length, clips,
-repeat, accuracy and accuracy-by-shots. --toy is a model with a tiny backbone, for `length`; without
-it, the tests' one is trained. --keep saves the test videos for the next run.
+tag, repeat, accuracy and accuracy-by-shots. --toy is a model with a tiny backbone, for `length`;
+without it, the tests' one is trained. --keep saves the test videos for the next run.
 """
 
 import argparse
-import functools
 import json
 import os
 import sys
@@ -16,6 +15,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
+import av
 import measuring
 import numpy as np
 from machine import cpu_name
@@ -25,7 +25,7 @@ from shots import SHOT, encode, long_clips, repeat
 import clipsay
 from clipsay.captioning.inputs import file_clip
 from clipsay.datasets import read_dataset
-from clipsay.search import space
+from clipsay.search import ranking, space
 from clipsay.search.index import Index
 from clipsay.storage import Shelf
 from clipsay.video import duration, shots
@@ -96,43 +96,59 @@ def measure_clips(options):
 
 
 def fill_index(model, folder, files, shots):
-    """Stand-in videos, with random vectors in the index as if they had been captioned."""
+    """Stand-in videos, with random vectors in the index as if they had been read."""
     vectors = space.Space(model.folder, model.engine)
-    index, shelf, cache = Index(model, vectors), Shelf("search"), model.pipeline.cache
+    index, shelf = Index(model, vectors), Shelf("search")
     size = shots * model.folder.config.recipe.frames * len(vectors.text("a"))
     spans = [(SHOT * number, SHOT * (number + 1)) for number in range(shots)]
-    outline = {"parts": spans, "shots": [(*span, "A man is talking.", None) for span in spans]}
+    outline = {"parts": spans, "shots": [(*span, "", None) for span in spans]}
     random = np.random.default_rng(0)
     for number in range(files):
         (video := folder / str(number % 100) / f"{number}.mp4").parent.mkdir(exist_ok=True)
         video.write_text(f"{folder} {number}")
-        key = cache.key_of(clip := file_clip(video))
-        cache.put_shot_keys(key, [key] * shots)
+        key = index._cache.key_of(clip := file_clip(video))
+        index._cache.put_shot_keys(key, [key] * shots)
         noise = random.random(size, np.float32).astype(np.float16).tobytes()
         shelf.put(index._key(clip, key, True), json.dumps(outline).encode() + b"\0" + noise)
 
 
 def measure_repeat(options):
+    """Ranking alone: stand-in videos have no frames to check or caption."""
     for files in (100, 10_000):
-        with cold_cache() as cache:
+        with cold_cache() as cache, patch.object(ranking, "confirmed", unchecked):
             (folder := cache / "videos").mkdir()
-            fill_index(clipsay.load_model(options.model), folder, files, 10_000 // files)
-            for kind in ("a new text", "the same text"):
-                timed = run("search", "a dog on a beach", folder, model=options.model)
-                assert len(timed.output.splitlines()) == 10
-                print(f"10,000 shots in {files:6,} files, {kind:13}: {timed}")
+            fill_index(model := clipsay.load_model(options.model), folder, files, 10_000 // files)
+            seconds, hits = measuring.timed(model.search, "a dog on a beach", folder)
+            assert len(hits) == 10
+            print(f"Ranking 10,000 shots in {files:6,} files: {seconds:.1f} s")
+
+
+def unchecked(model, text, matches, top, per_video):
+    return matches[:top]
 
 
 def first_hits(options, paths):
     model, clips = clipsay.load_model(options.model), read_dataset(test_set(options))
-    with patch.object(space, "Graph", functools.cache(space.Graph)):  # Loads each text side once.
-        right = [
-            [model.search(text, paths, top=1)[0].video == str(clip.video) for text in texts]
-            for clip in clips
-            for texts in [clip.captions[: options.references]]
-        ]
-    first, overall = 100 * np.mean(right, axis=0)[0], 100 * np.mean(right)
-    return f"{first:.0f}% by the first reference, {overall:.1f}% over {options.references} each"
+    firsts = [[hit.video for hit in model.search(clip.captions[0], paths, top=1)] for clip in clips]
+    right = sum(first == [str(clip.video)] for first, clip in zip(firsts, clips, strict=True))
+    return f"{right} of {len(clips)}; no match for {firsts.count([])}"
+
+
+def measure_tag(options):
+    """A fixed camera: one frame of a clip, with noise, at 30 frames a second."""
+    still = options.keep / "still.mp4"
+    with av.open(originals(options)[0]) as source, av.open(still, "w") as container:
+        frame = next(source.decode(video=0)).to_ndarray(width=1280, height=720, format="rgb24")
+        stream = container.add_stream("libx264", 30, {"preset": "veryfast"}, width=1280, height=720)
+        random = np.random.default_rng(0)
+        for _ in range(10 * 30):
+            noisy = frame.clip(0, 250) + random.integers(5, size=frame.shape, dtype=np.uint8)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "rgb24")))
+        container.mux(stream.encode())
+    for minutes in (1, 10):
+        video = repeat(still, options.keep / "repeated.mp4", 6 * minutes)
+        timed = run("tag", video, "--labels", "person,animal,car", "--no-cache")
+        print(f"{minutes:2} minutes to tags: {timed}; {60 * minutes / timed.wall:.1f}x real time")
 
 
 def test_set(options):
@@ -155,6 +171,7 @@ def main():
         "quick-cuts": measure_quick_cuts,
         "length": measure_length,
         "clips": measure_clips,
+        "tag": measure_tag,
         "repeat": measure_repeat,
         "accuracy": measure_accuracy,
         "accuracy-by-shots": measure_accuracy_by_shots,
@@ -162,7 +179,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", default=",".join(parts))
-    parser.add_argument("--references", type=int, default=5, help="queries for each test clip")
     for name in ("--model", "--toy", "--keep"):
         parser.add_argument(name, type=Path)
     options = parser.parse_args()

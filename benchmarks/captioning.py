@@ -16,11 +16,11 @@ from machine import cpu_name
 from measuring import CLIPSAY, run, timed
 
 import clipsay
-from clipsay.datasets import read_dataset
+from clipsay.datasets import Clip, read_dataset
 
 
 def median_seconds(*command):
-    return statistics.median(run(*command).wall for _ in range(5))
+    return statistics.median(run(*command).wall for _ in range(3))
 
 
 def peer_seconds(peer, videos, *options):
@@ -30,16 +30,28 @@ def peer_seconds(peer, videos, *options):
     return seconds, whole.wall - sum(seconds)
 
 
+def among_several(videos, warm_up, **length):
+    """With a new model each time, as one remembers the nouns that it has read."""
+    model = clipsay.load_model(cache=False)
+    model.caption(warm_up, **length)
+    return timed(list, model.caption_all(videos, **length))[0]
+
+
 def measure_ours(videos, warm_up):
     model = clipsay.load_model(cache=False)
     model.caption(warm_up)
-    folder = statistics.median(timed(list, model.caption_all(videos))[0] for _ in range(3))
+    folder = statistics.median(among_several(videos, warm_up) for _ in range(3))
     single = [timed(model.caption, video) for video in videos]
     checks = [timed(model.check, said.video, said.caption)[0] for _, said in single]
+    fives = [Clip("", (said.caption,) * 5, Path(said.video)) for _, said in single]
+    among = statistics.mean(timed(list, model.check_all([clip]))[0] for clip in fives)
     rows = {
         "a clip, among several": folder / len(videos),
+        "the same, --brief": among_several(videos, warm_up, brief=True) / len(videos),
+        "the same, --detail": among_several(videos, warm_up, detail=True) / len(videos),
         "a clip, one call at a time": statistics.mean(seconds for seconds, _ in single),
         "checking a caption": statistics.mean(checks),
+        "each further caption": (among - statistics.mean(checks)) / 4,
         "whole command": median_seconds(*CLIPSAY, "caption", videos[0], "--no-cache"),
         "--help": median_seconds(*CLIPSAY, "--help"),
     }

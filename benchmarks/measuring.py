@@ -74,15 +74,14 @@ def peak_megabytes(process):
 
 
 @contextmanager
-def cold_cache(sentences=True):
-    """Has the converted graphs, METEOR's index and the vectors of `sentences`, but no result."""
+def cold_cache():
+    """Has the converted graphs, METEOR's index and the ordinary sentences, but no result."""
     home = cache_dir()
     with tempfile.TemporaryDirectory() as folder:
         for name in ("graphs", "meteor"):
             (home / name).mkdir(parents=True, exist_ok=True)
             Path(folder, name).symlink_to(home / name)
-        if sentences:
-            Path(folder, "texts.sqlite").symlink_to(home / "texts.sqlite")
+        Path(folder, "texts.sqlite").symlink_to(home / "texts.sqlite")
         with patch.dict(os.environ, CLIPSAY_CACHE=folder):
             yield Path(folder)
 

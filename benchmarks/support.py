@@ -10,13 +10,14 @@ The control checks each caption against another clip's video.
 import argparse
 import random
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import mannwhitneyu
 
 import clipsay
-from clipsay.datasets import read_dataset
+from clipsay.datasets import Clip, read_dataset
 from clipsay.text.tagging import content_words
 
 # A slash joins synonyms, which never replace each other.
@@ -72,13 +73,19 @@ def calibration_error(supports, truths):
     return np.abs(np.bincount(bins, supports - truths)).sum() / len(supports)
 
 
+def checked(model, trials):
+    """A video's captions go together, so that it is read once."""
+    for video, own in groupby(trials, lambda trial: trial[0]):
+        pairs = [swap for _, swap in own]
+        said = model.check_all([Clip("", tuple(t for pair in pairs for t in pair[:2]), video)])
+        yield from ((next(said), next(said), start) for _, _, start in pairs)
+
+
 def measure(model, trials):
     rows = []
-    for video, (true, false, start) in trials:
-        try:
-            right, wrong = model.check(video, true), model.check(video, false)
-        except clipsay.ClipsayError:  # A reference that is not in English.
-            continue
+    for right, wrong, start in checked(model, trials):
+        if isinstance(right, clipsay.Failure) or isinstance(wrong, clipsay.Failure):
+            continue  # A reference that is not in English.
         if (swapped := support_at(wrong, start)) is not None:  # Else it was tagged as no content.
             weakest = swapped == min(word.support for word in wrong.words)
             rows.append((right.support > wrong.support, weakest, support_at(right, start), swapped))
@@ -91,6 +98,7 @@ def measure(model, trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path, nargs="+")
+    parser.add_argument("--clips", type=int, help="of each dataset")
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
     model = clipsay.load_model(options.model)
@@ -98,6 +106,7 @@ def main():
     for dataset in options.datasets:
         clips, chance = read_dataset(dataset), random.Random(0)
         chance.shuffle(clips)
+        clips = clips[: options.clips]
         made = [swaps(clip, chance) for clip in clips]
         for name, shift in ((dataset, 0), ("shuffled", 1)):
             trials = [

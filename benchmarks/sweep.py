@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from machine import cpu_name
@@ -21,9 +22,9 @@ from shots import SHOT, encode, long_clips
 
 import clipsay
 from clipsay.datasets import read_dataset
-from clipsay.runtime.folder import BUNDLED
 
 QUERY = "a man is cooking in a kitchen"
+LABELS = "person,animal,car"
 PUBLISHED = "bleu,meteor,rouge,cider"
 LOAD = f"model = clipsay.load_model(); model.caption({str(DOG)!r})"
 CALL = """
@@ -52,11 +53,14 @@ def save(path, records):
     return path
 
 
-def clips(data, folder, count):
+def clips(data, folder, count, captions=None):
     """MSR-VTT's, the test clips first."""
     splits = (read_dataset(data / "msrvtt" / f"{name}.jsonl") for name in ("test", "val", "train"))
     chosen = [clip for split in splits for clip in split][:count]
-    rows = ({"video": str(c.video), "captions": c.captions, "category": c.category} for c in chosen)
+    rows = (
+        {"video": str(c.video), "captions": c.captions[:captions], "category": c.category}
+        for c in chosen
+    )
     return save(folder / "clips.jsonl", rows)
 
 
@@ -100,7 +104,7 @@ def evaluation(metrics=None):
 
 def train(path, output):
     """Scored on the clips that it learns from, so that only those are extracted."""
-    return ["train", path, "--val", path, "--from", BUNDLED, "--epochs=1", "--output", output]
+    return ["train", path, "--val", path, "--epochs=1", "--output", output]
 
 
 def experiment(path, output):
@@ -127,11 +131,18 @@ ROWS = {
     ),
     "check": Row(
         2,
-        "clips of 20 captions",
-        clips,
+        "clips of 3 captions",
+        partial(clips, captions=3),
         lambda path, _: ["check", path],
         "list(model.check_all(source))",
         post_claims,
+    ),
+    "tag": Row(
+        2 * SHOT,
+        "seconds",
+        film,
+        lambda path, _: ["tag", path, "--labels", LABELS],
+        f"list(model.tag(source, {LABELS!r}))",
     ),
     "search": Row(
         2,
@@ -150,7 +161,7 @@ ROWS = {
         "clipsay.write_report(source, folder / 'report.html')",
     ),
     "extract": Row(2, "clips", clips, lambda path, _: ["extract", path]),
-    "train": Row(3, "clips", clips, train),
+    "train": Row(3, "clips of a caption", partial(clips, captions=1), train),
     "experiment": Row(3, "clips", clips, experiment),
     "serve": Row(50, "MB uploaded", upload, route=lambda port, path: post(port, "/caption", path)),
 }
@@ -187,7 +198,7 @@ def measure(name, ways, data):
         for way in (way for way in ways if getattr(row, way)):
             figures = []
             for source in sources:
-                with cold_cache(sentences=name == "search"), tempfile.TemporaryDirectory() as out:
+                with cold_cache(), tempfile.TemporaryDirectory() as out:
                     figures.append(WAYS[way](row, source, Path(out)))
             (seconds, memory), (longer, more) = figures
             print(

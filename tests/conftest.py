@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -33,10 +34,24 @@ def command():
 
 
 @pytest.fixture(scope="session")
+def bundled(cache):
+    import clipsay
+
+    return clipsay.load_model()
+
+
+@pytest.fixture(scope="session")
 def tiny_backbone(tmp_path_factory):
     import tiny
 
     return tiny.siglip(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture(scope="session")
+def grounded_settings(tiny_backbone):
+    backbone = json.dumps({"name": str(tiny_backbone), "size": 32})
+    small = ["width=64", "word_width=32", "dropout=0", "learning_rate=0.01"]
+    return [*small, f"appearance.backbone={backbone}", f"motion.backbone={backbone}"]
 
 
 @pytest.fixture(scope="session")

@@ -63,3 +63,30 @@ def settings(backbone):
     small = ["width=48", "dropout=0", "learning_rate=0.01", "epochs=20", "patience=20"]
     changes = [word for change in [*backbones, *small] for word in ("--set", change)]
     return ["--preset", "thvc-quick", *changes]
+
+
+def smolvlm(folder):
+    """A real SmolVLM checkpoint with random weights, and the real one's tokeniser."""
+    import torch
+    from transformers import SmolVLMConfig, SmolVLMForConditionalGeneration
+
+    from clipsay import hub
+    from clipsay.training.presets import preset
+
+    torch.manual_seed(0)
+    sizes = {"intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+    text = sizes | {"hidden_size": 64, "num_key_value_heads": 2, "vocab_size": 49280}
+    vision = sizes | {"hidden_size": 32, "image_size": 192, "patch_size": 8}
+    config = SmolVLMConfig(text_config=text, vision_config=vision, scale_factor=8, pad_token_id=2)
+    model = SmolVLMForConditionalGeneration(config)
+    for name, weights in model.named_parameters():  # Large enough for every part to matter.
+        if weights.ndim == 2 and "vision" not in name:
+            torch.nn.init.normal_(weights, std=0.5 if "lm_head" in name or "embed" in name else 0.1)
+        elif name.endswith("norm.weight"):
+            torch.nn.init.uniform_(weights, 0.5, 1.5)
+    model.save_pretrained(folder)
+    files = "tokenizer.json", "preprocessor_config.json"
+    real = hub.fetch(preset("default").recipe.pictures.name, *files)
+    for name in files:
+        (folder / name).write_bytes((real / name).read_bytes())
+    return folder

@@ -7,7 +7,7 @@ from clipsay.errors import ClipsayError
 
 if TYPE_CHECKING:
     from clipsay.captioning.model import Model, load_model
-    from clipsay.captioning.results import Caption, Failure, Hit, Word
+    from clipsay.captioning.results import Caption, Failure, Hit, Tag, Word
     from clipsay.metrics.evaluation import evaluate
     from clipsay.metrics.results import Evaluation
     from clipsay.outputs.saving import write_captions
@@ -22,6 +22,7 @@ __all__ = [
     "Failure",
     "Hit",
     "Model",
+    "Tag",
     "Word",
     "evaluate",
     "load_model",
@@ -35,6 +36,7 @@ _HOMES: dict[str, str] = {
     "Caption": "clipsay.captioning.results",
     "Failure": "clipsay.captioning.results",
     "Hit": "clipsay.captioning.results",
+    "Tag": "clipsay.captioning.results",
     "Word": "clipsay.captioning.results",
     "Model": "clipsay.captioning.model",
     "load_model": "clipsay.captioning.model",

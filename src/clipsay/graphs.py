@@ -25,7 +25,7 @@ EXPORTER_VERSION = "2"  # Part of every graph's key: raise it when a graph would
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Device = Literal["cpu", "cuda"]
-Job = Literal["vision", "text", "network"]
+Job = Literal["vision", "text", "language", "network"]
 Precision = Literal["int8", "float32"]
 
 
@@ -80,6 +80,15 @@ class Graph:
         """Inputs that the graph has no use for, which export prunes, are passed over."""
         outputs = self._session.run(None, {name: inputs[name] for name in self._inputs})
         return dict(zip(self._outputs, outputs, strict=True))
+
+    def fill(self, inputs: dict[str, Array], outputs: dict[str, Floats]) -> None:
+        """Writes into `outputs`, which may be inputs too, so that a large one is never copied."""
+        binding = self._session.io_binding()
+        for name, array in inputs.items():
+            binding.bind_cpu_input(name, array)
+        for name, array in outputs.items():
+            binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+        self._session.run_with_iobinding(binding)
 
 
 def graph_folder(job: Job, identity: str) -> Path:

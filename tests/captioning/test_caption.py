@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from synthetic import DOG
 from tiny import SCENES
 
 import clipsay
@@ -92,6 +93,7 @@ def test_a_changed_file_is_not_answered_from_the_cache(toy_model, toy_dataset, t
 def test_captioning_and_scoring_import_no_torch(toy_model, toy_dataset):
     script = """if True:
         import pkgutil, sys, clipsay
+        clipsay.load_model(cache=False).caption(sys.argv[3])
         heavy = "models", "training", "experiments", "export", "__main__"
         for module in pkgutil.walk_packages(clipsay.__path__, "clipsay."):
             if module.name.split(".")[1] not in heavy:
@@ -99,7 +101,7 @@ def test_captioning_and_scoring_import_no_torch(toy_model, toy_dataset):
         clipsay.load_model(sys.argv[1], cache=False).caption(sys.argv[2])
         print(sorted({"torch", "transformers"} & set(sys.modules)))
     """
-    arguments = sys.executable, "-c", script, toy_model, toy_dataset.with_name("clip0.mp4")
+    arguments = sys.executable, "-c", script, toy_model, toy_dataset.with_name("clip0.mp4"), DOG
     assert subprocess.check_output(arguments, text=True) == "[]\n"
 
 

@@ -12,7 +12,7 @@ def leftovers(cache):
 
 def test_the_bundled_model_sees_the_dog_and_then_works_offline(command, tmp_path):
     said = command("caption", DOG).stdout
-    assert {"dog", "puppy"} & set(said.rstrip(".\n").split())
+    assert {"white", "dog", "lying", "floor"} <= set(said.rstrip(".\n").split())
     nothing_downloaded = {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     again = command("caption", DOG, "--no-cache", env=nothing_downloaded)
     assert (again.stdout, again.stderr) == (said, "")

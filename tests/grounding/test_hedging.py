@@ -1,6 +1,7 @@
 import pytest
 
-from clipsay.grounding.hedging import hedged, unjudging
+from clipsay.grounding.hedging import hedged
+from clipsay.text.people import unjudging
 from clipsay.text.sentences import sentence
 from clipsay.text.tagging import content_words
 

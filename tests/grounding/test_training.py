@@ -1,4 +1,4 @@
-"""`--preset default` on a user's own data."""
+"""`--preset grounded` on a user's own data."""
 
 import json
 from dataclasses import replace
@@ -15,8 +15,6 @@ from clipsay.training.presets import preset
 from clipsay.training.run import Run
 from clipsay.training.train import train
 
-SMALL = ["width=64", "word_width=32", "dropout=0", "learning_rate=0.01"]
-
 
 def save(path, rows):
     path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
@@ -28,16 +26,10 @@ def as_options(changes):
 
 
 @pytest.fixture(scope="module")
-def changes(tiny_backbone):
-    backbone = json.dumps({"name": str(tiny_backbone), "size": 32})
-    return [*SMALL, f"appearance.backbone={backbone}", f"motion.backbone={backbone}"]
-
-
-@pytest.fixture(scope="module")
-def training(changes, toy_dataset, tmp_path_factory):
+def training(grounded_settings, toy_dataset, tmp_path_factory):
     """Trains into a folder, in this process; and the folder of one such run."""
     config, clips = (
-        preset("default").with_changes([*changes, "epochs=6"]),
+        preset("grounded").with_changes([*grounded_settings, "epochs=6"]),
         read_dataset(toy_dataset),
     )
 
@@ -49,14 +41,16 @@ def training(changes, toy_dataset, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def trained(command, toy_dataset, changes, tmp_path_factory):
+def trained(command, toy_dataset, grounded_settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("default")
     rows = [
         {"id": "other", "captions": ["a zebra is walking in the grass"] * 2},
         {"id": "clip3", "captions": ["a leak from validation"] * 2},
     ]
     data = toy_dataset, "--val", toy_dataset, "--text", save(folder / "text.jsonl", rows)
-    command("train", *data, "--output", folder / "run", "--epochs", 20, *as_options(changes))
+    command(
+        "train", *data, "--output", folder / "run", "--epochs", 20, *as_options(grounded_settings)
+    )
     return folder / "run"
 
 
@@ -64,6 +58,13 @@ def test_ten_clips_train_to_their_own_sentences(trained, toy_dataset):
     said = [result.caption for result in clipsay.load_model(trained).caption_all(toy_dataset)]
     expected = [f"{caption.capitalize()}." for _, caption in SCENES.values()]
     assert sum(one == other for one, other in zip(said, expected, strict=True)) >= 7
+
+
+def test_it_checks_with_its_own_evidence(trained, toy_dataset):
+    model, video = clipsay.load_model(trained), toy_dataset.with_name("clip1.mp4")
+    said = model.caption(video)
+    assert model.check(video, said.caption) == said
+    assert model.check(video, "a frog").support > model.check(video, "a whale").support
 
 
 def test_text_adds_words_unless_it_is_of_a_validation_clip(trained):
@@ -128,8 +129,12 @@ def test_captions_outside_the_grammar_are_learnt_as_they_are(
     assert said == [f"{note.capitalize()}." for note in notes]
 
 
-def test_bf16_teaches_and_practises(command, changes, toy_dataset, tmp_path):
-    options = as_options([*changes, "epochs=3", "mixed_precision=bf16"])
+def test_bf16_teaches_and_practises(command, grounded_settings, toy_dataset, tmp_path):
+    options = (
+        "--preset",
+        "grounded",
+        *as_options([*grounded_settings, "epochs=3", "mixed_precision=bf16"]),
+    )
     command("train", toy_dataset, "--val", toy_dataset, "--output", tmp_path, *options)
     assert "reward_rate" in (tmp_path / "log.jsonl").read_text()
 
@@ -139,9 +144,12 @@ def test_bf16_teaches_and_practises(command, changes, toy_dataset, tmp_path):
     [("a dog is running", False, "too alike"), ("el perro corre por la playa", True, "English")],
 )
 def test_captions_that_cannot_be_learnt_are_refused(
-    changes, trained, toy_dataset, tmp_path, caption, tunes, cause
+    grounded_settings, trained, toy_dataset, tmp_path, caption, tunes, cause
 ):
-    config, start = preset("default").with_changes(changes), tunes and ModelFolder.open(trained)
+    config, start = (
+        preset("grounded").with_changes(grounded_settings),
+        tunes and ModelFolder.open(trained),
+    )
     clips = [replace(clip, captions=(caption,)) for clip in read_dataset(toy_dataset)]
     with pytest.raises(clipsay.ClipsayError, match=cause):
         train(
@@ -154,6 +162,6 @@ def test_captions_that_cannot_be_learnt_are_refused(
         )
 
 
-def test_only_the_default_preset_takes_text(command, toy_training, toy_dataset, tmp_path):
+def test_only_the_grounded_preset_takes_text(command, toy_training, toy_dataset, tmp_path):
     done = command(*toy_training, "--text", toy_dataset, "--output", tmp_path, status=2)
     assert "--text" in done.stderr

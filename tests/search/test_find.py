@@ -1,6 +1,5 @@
 """The tiny backbone's text side is random, so only the bundled model is asked for meaning."""
 
-import json
 import shutil
 
 import numpy as np
@@ -14,10 +13,10 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 import clipsay
 from clipsay.features.backbones import TextTower
 from clipsay.features.extractor import Extractor
-from clipsay.search.space import _BACKGROUND
-from clipsay.search.tokenising import token_ids
+from clipsay.features.texts import ORDINARY
+from clipsay.features.tokenising import token_ids
 
-BACKGROUND = _BACKGROUND.read_text().splitlines()
+BACKGROUND = ORDINARY.read_text().splitlines()
 
 
 @pytest.fixture(scope="module")
@@ -25,15 +24,23 @@ def model(toy_model):
     return clipsay.load_model(toy_model)
 
 
-def test_the_bundled_model_finds_the_dogs_shot_among_three_files(command, tmp_path):
-    shots = joined([scene(1), dog(), film(WHALE)], every=1)
-    write(tmp_path / "b.mp4", shots, seconds=3, size=(320, 180))
+def test_the_bundled_model_lists_only_what_is_there_and_captions_only_that(
+    command, bundled, tmp_path, monkeypatch
+):
+    shots = joined([scene(1), dog(), film(WHALE), dog()], every=1)
+    write(tmp_path / "b.mp4", shots, seconds=4, size=(320, 180))
     show(tmp_path / "a.mp4", CAR)
-    show(tmp_path / "c.mp4", FROG)
-    done = command("search", "A dog.", tmp_path, "--top", 2, "--format", "jsonl")
-    best, next_best = map(json.loads, done.stdout.splitlines())
-    assert (best["video"], best["start"], best["end"]) == (str(tmp_path / "b.mp4"), 1, 2)
-    assert best["score"] > 2 > next_best["score"]
+    described, describe = [], bundled.describe
+    monkeypatch.setattr(bundled, "describe", lambda s: described.extend(s) or describe(s))
+    hits = bundled.search("A dog.", tmp_path)
+    assert sorted((hit.start, hit.end) for hit in hits) == [(1, 2), (3, 4)]
+    assert len(described) == 2
+    for hit in hits:
+        assert (hit.score > 2, hit.support > 0.5, "dog" in hit.caption) == (True, True, True)
+        assert hit.start <= hit.time < hit.end
+    assert bundled.search("A dog.", tmp_path, per_video=1) == hits[:1]
+    done = command("search", "a red bus", tmp_path)
+    assert (done.stdout, done.stderr) == ("", "clipsay: no match\n")
 
 
 def test_a_score_is_the_match_in_deviations_above_ordinary_sentences(
@@ -62,6 +69,7 @@ def test_hits_are_captions_shots_best_first_whatever_else_is_searched(model, tmp
     assert hits == sorted(hits, key=lambda hit: -hit.score)
     assert all(hit.start < hit.time < hit.end for hit in hits)
     assert model.search("a frog", video) == [hit for hit in hits if hit.video == str(video)]
+    assert len(model.search("a frog", tmp_path, per_video=1)) == 2
     for top in (1, 2, 3):
         assert model.search("a frog", tmp_path, top=top) == hits[:top]
 

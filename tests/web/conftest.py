@@ -79,11 +79,6 @@ def toy(toy_model):
 
 
 @pytest.fixture(scope="session")
-def bundled():
-    return clipsay.load_model(cache=False)
-
-
-@pytest.fixture(scope="session")
 def start_server():
     return serving
 

@@ -41,7 +41,6 @@ def test_a_dropped_video_plays_with_its_captions(page, toy, toy_server, tmp_path
         assert download.value.suggested_filename.endswith(f".{format}")
         expected = clipsay.subtitles(toy.caption_all(video, shots=True), format)
         assert download.value.path().read_text() == expected
-    expect(page.get_by_text("This model cannot measure support")).to_be_visible()
 
 
 @pytest.mark.parametrize(("sound", "starts"), [(0, 0), (14, 10)])

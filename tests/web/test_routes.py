@@ -62,7 +62,8 @@ def test_checking_gives_a_record_for_each_caption(bundled, bundled_server):
         ("/caption", {"start": "nan"}, "a span needs a start of 0 or more"),
         ("/caption", {"start": 9}, "a.mp4: nothing at 9 s"),
         ("/check", {}, "caption: Field required"),
-        ("/check", {"caption": "a car"}, "this model cannot measure support"),
+        ("/check", {"caption": "the"}, "a.mp4: the caption has no content words"),
+        ("/caption", {"detail": True}, "--detail: "),
     ],
 )
 def test_a_bad_request_gets_its_cause(toy_server, video, path, fields, cause):
@@ -140,11 +141,11 @@ def test_a_stalled_upload_gives_up_its_place(start_server, toy):
 def test_work_stops_when_its_client_leaves(toy, toy_server, tmp_path, monkeypatch):
     begun, left, described, describe = threading.Event(), threading.Event(), [], toy.describe
 
-    def describe_slowly(*arguments):
+    def describe_slowly(*arguments, **options):
         begun.set()
         left.wait(60)
-        described.append(caption := describe(*arguments))
-        return caption
+        described.extend(captions := describe(*arguments, **options))
+        return captions
 
     monkeypatch.setattr(toy, "describe", describe_slowly)
     body = toy_server.form(show(tmp_path / "a.mp4", *SENTENCES[:6]).read_bytes(), shots=True)

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from clipsay.captioning.results import Caption, Word
 from clipsay.features.extractor import Features
+from clipsay.runtime.config import Style
 from clipsay.storage import Shelf, cache_key
+
+Write = Callable[[Sequence[Features], Style], list[Caption]]
 
 
 class CaptionCache:
@@ -16,15 +19,25 @@ class CaptionCache:
         self._signature = signature
         self._shelf = Shelf("captions")
 
-    def get(self, features: Features, brief: bool, write: Callable[[], Caption]) -> Caption:
-        """What `write` gave when it first met these features."""
+    def get(self, spans: Sequence[Features], style: Style, write: Write) -> list[Caption]:
+        """What `write` gave when it first met each of these features."""
+        keys = [self._key(features, style) for features in spans]
+        stored = {key: found for key in keys if (found := self._shelf.get(key))}
+        if new := {key: each for key, each in zip(keys, spans, strict=True) if key not in stored}:
+            for key, caption in zip(new, write([*new.values()], style), strict=True):
+                stored[key] = json.dumps(asdict(caption)).encode()
+                self._shelf.put(key, stored[key])
+        return [_caption(stored[key]) for key in keys]
+
+    def _key(self, features: Features, style: Style) -> str:
         streams = b"".join(stream.tobytes() for _, stream in sorted(features.streams.items()))
-        about = json.dumps([features.start, features.end, brief])
-        key = cache_key(self._signature, hashlib.sha256(streams).hexdigest(), about)
-        if (stored := self._shelf.get(key)) is None:
-            self._shelf.put(key, stored := json.dumps(asdict(write())).encode())
-        fields: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(stored).items()
-        }
-        fields["words"] = tuple(Word(**word) for word in fields["words"])
-        return Caption(**fields)
+        about = json.dumps([features.start, features.end, style])
+        return cache_key(self._signature, hashlib.sha256(streams).hexdigest(), about)
+
+
+def _caption(stored: bytes) -> Caption:
+    fields: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(stored).items()
+    }
+    fields["words"] = tuple(Word(**word) for word in fields["words"])
+    return Caption(**fields)

@@ -7,21 +7,25 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from clipsay.captioning.claims import Claim, read_claim
 from clipsay.captioning.results import Caption, Word
+from clipsay.checking.claims import Claim, read_claim
+from clipsay.datasets import Clip
 from clipsay.errors import VideoError
 from clipsay.features.backbones import TextTower
 from clipsay.features.extractor import Features
-from clipsay.graphs import Engine, Floats
+from clipsay.features.pipeline import Pipeline, readable
+from clipsay.graphs import Floats
 from clipsay.grounding.blanks import NONE, SENTENCES
 from clipsay.grounding.composer import Composer
 from clipsay.grounding.grounder import Sight, caption_support
-from clipsay.grounding.hedging import hedged, unjudging
+from clipsay.grounding.hedging import hedged
 from clipsay.grounding.packing import unpack
 from clipsay.grounding.perceptron import sigmoid
+from clipsay.runtime.config import Style
 from clipsay.runtime.folder import GROUNDER, ModelFolder
 from clipsay.runtime.network import GraphNetwork
 from clipsay.text.english import denied
+from clipsay.text.people import unjudging
 from clipsay.text.sentences import is_english, sentence
 from clipsay.text.tagging import content_words
 
@@ -30,13 +34,17 @@ _on_one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1, user_ap
 
 
 class GroundedWriter:
-    def __init__(self, folder: ModelFolder, engine: Engine, beam: int | None) -> None:
-        self._folder, self._engine, self._beam = folder, engine, beam
+    def __init__(self, folder: ModelFolder, pipeline: Pipeline, beam: int | None) -> None:
+        self._folder, self.pipeline, self._beam = folder, pipeline, beam
+        self._engine = pipeline.extractor.engine
         self._grounder = unpack(folder.path / GROUNDER)
         self.english = is_english(folder.config.words)
 
     @_on_one_thread
-    def write(self, features: Features, brief: bool) -> Caption:
+    def write(self, spans: Sequence[Features], style: Style) -> list[Caption]:
+        return [self._write(features, style == "brief") for features in spans]
+
+    def _write(self, features: Features, brief: bool) -> Caption:
         sight = self._grounder.look(features.streams)
         if not self.english:
             text = sentence(self._composer.compose(sight, brief), english=False)
@@ -46,14 +54,18 @@ class GroundedWriter:
         return caption
 
     def claim(self, text: str) -> Claim:
-        """Refuses a caption that cannot be checked, before any video is read."""
         return read_claim(text, self._grounder.senses.concepts.numbers)
 
     @_on_one_thread
-    def check(self, parts: Iterable[Features | VideoError], said: Sequence[Claim]) -> list[Caption]:
+    def check(
+        self,
+        parts: Iterable[Features | VideoError],
+        said: Sequence[Claim],
+        clip: Clip | None = None,
+    ) -> list[Caption]:
         """`parts` are a clip, or the shots of a long video. Each is looked at once."""
         seen = (
-            (features, self._grounder.look(features.streams)) for features in map(_readable, parts)
+            (features, self._grounder.look(features.streams)) for features in map(readable, parts)
         )
         return self._judged(said, seen)
 
@@ -115,9 +127,3 @@ def _supports(claim: Claim, odds: Floats, times: Floats) -> tuple[float | None, 
     found = zip(claim.words, sigmoid(odds).tolist(), times.tolist(), strict=True)
     words = tuple(Word(word.text, round(shown, 4), round(time, 3)) for word, shown, time in found)
     return round(caption_support(odds), 4), words
-
-
-def _readable(part: Features | VideoError) -> Features:
-    if isinstance(part, VideoError):
-        raise part
-    return part

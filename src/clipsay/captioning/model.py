@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
@@ -10,23 +10,28 @@ from itertools import chain
 from pathlib import Path
 
 import clipsay
+from clipsay.captioning.batching import Span, in_batches
 from clipsay.captioning.cache import CaptionCache
-from clipsay.captioning.checking import check_clips, read_claims
+from clipsay.captioning.checking import Checker, check_clips, read_claims
 from clipsay.captioning.grounded import GroundedWriter
 from clipsay.captioning.inputs import Paths, StrPath, expand, file_clip
 from clipsay.captioning.merging import merged
-from clipsay.captioning.results import Caption, Failure, Hit, Results
+from clipsay.captioning.results import Caption, Failure, Hit, Results, Tag
 from clipsay.captioning.writer import BeamWriter
+from clipsay.checking.clips import ClipChecker
+from clipsay.checking.tagging import read_labels, tag_clips
 from clipsay.datasets import Clip
-from clipsay.errors import ModelError, VideoError
+from clipsay.errors import ModelError, UsageError
 from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Pipeline, Watch
 from clipsay.features.precomputed import require_streams
 from clipsay.graphs import Array, Engine
-from clipsay.runtime.config import GroundedSettings
+from clipsay.models.vlm.drafting import BATCH
+from clipsay.models.vlm.model import Vlm
+from clipsay.models.vlm.writer import VlmWriter
+from clipsay.runtime.config import GroundedSettings, Style, VlmSettings
 from clipsay.runtime.folder import BUNDLED, ModelFolder
 from clipsay.storage import cache_key
-from clipsay.text.sentences import is_english
 from clipsay.video import sample_arrays
 
 Video = StrPath | Array | Sequence[Array]
@@ -36,10 +41,13 @@ class Model:
     def __init__(self, folder: ModelFolder, engine: Engine, cache: bool, beam: int | None) -> None:
         self.folder, self.engine, self._beam = folder, engine, beam
         self.pipeline = Pipeline(folder.config.recipe, engine, cache)
-        # All that a caption depends on, besides the footage and `brief`.
+        # All that a caption depends on, besides the footage and the style.
         self.signature = cache_key(clipsay.__version__, folder.digest, engine.precision, str(beam))
         self._captions = CaptionCache(self.signature) if cache else None
-        weakref.finalize(self, self.pipeline.close)
+        self._is_vlm = isinstance(folder.config.network, VlmSettings)
+        self._batch = BATCH if self._is_vlm else 1
+        self._pipelines = [self.pipeline]
+        weakref.finalize(self, _close_all, self._pipelines)
 
     def caption(
         self,
@@ -48,20 +56,23 @@ class Model:
         start: float | None = None,
         end: float | None = None,
         brief: bool = False,
+        detail: bool = False,
         fps: float = 30,
     ) -> Caption:
         """Of a file, or of RGB frames (height, width, 3) that were shown at `fps`."""
+        style = self.style(brief, detail)
         if isinstance(video, str | os.PathLike):
             clip = file_clip(video, start, end)
-            return self.describe(clip, self.pipeline.features(clip), brief)
+            return self.describe([(clip, self.pipeline.features(clip))], style)[0]
         footage = sample_arrays(video, self.folder.config.recipe.samplings, fps, start, end)
-        return self.describe(Clip(""), self.pipeline.extractor(footage), brief)
+        return self.describe([(Clip(""), self.pipeline.extractor(footage))], style)[0]
 
     def caption_all(
         self,
         paths: Paths,
         *,
         brief: bool = False,
+        detail: bool = False,
         shots: bool | None = None,
         start: float | None = None,
         end: float | None = None,
@@ -73,14 +84,14 @@ class Model:
         With `shots`, a video gives a caption for each shot; by default, one over a minute does.
         `ray` is the address of a Ray cluster to do the work, or "local".
         """
-        inputs = expand(paths, videos, start, end)
-        return chain.from_iterable(self.caption_each(inputs, brief=brief, shots=shots, ray=ray))
+        style, inputs = self.style(brief, detail), expand(paths, videos, start, end)
+        return chain.from_iterable(self.caption_each(inputs, style=style, shots=shots, ray=ray))
 
     def caption_each(
         self,
         inputs: Sequence[Clip | Failure],
         *,
-        brief: bool = False,
+        style: Style = "default",
         shots: bool | None = None,
         ray: str | None = None,
         watch: Watch = lambda share: None,
@@ -88,20 +99,14 @@ class Model:
         """For each input in turn, its results."""
         clips = [item for item in inputs if isinstance(item, Clip)]
         if ray is None:
-            each = self._caption_here(clips, brief, shots, watch)
+            each = self._caption_here(clips, style, shots, watch)
         else:
             from clipsay.cluster.captioning import caption_on
 
-            each = caption_on(ray, self, clips, brief, shots)
+            each = caption_on(ray, self, clips, style, shots)
         with closing(each):
             for item in inputs:
                 yield iter([item]) if isinstance(item, Failure) else next(each)
-
-    @property
-    def can_check(self) -> bool:
-        """Only the default preset, trained on English, measures support."""
-        config = self.folder.config
-        return isinstance(config.network, GroundedSettings) and is_english(config.words)
 
     def check(
         self,
@@ -113,26 +118,51 @@ class Model:
         fps: float = 30,
     ) -> Caption:
         """Anyone's `caption`, with the support that a file or RGB frames give to each word."""
-        judge = self._judge
-        said = [judge.claim(str(caption))]
+        checker = self.checker
+        said, pipeline = [checker.claim(str(caption))], checker.pipeline
         if isinstance(video, str | os.PathLike):
-            with closing(self.pipeline.parts([file_clip(video, start, end)], None)) as each:
-                return replace(judge.check(next(each), said)[0], video=os.fspath(video))
-        footage = sample_arrays(video, self.folder.config.recipe.samplings, fps, start, end)
-        return judge.check([self.pipeline.extractor(footage)], said)[0]
+            with closing(pipeline.parts([clip := file_clip(video, start, end)], None)) as each:
+                return replace(checker.check(next(each), said, clip)[0], video=os.fspath(video))
+        footage = sample_arrays(video, pipeline.extractor.recipe.samplings, fps, start, end)
+        return checker.check([pipeline.extractor(footage)], said)[0]
 
     def check_all(self, dataset: StrPath | Sequence[Clip]) -> Results:
         """Each caption of each of a dataset's clips, in order."""
         clips = read_claims(Path(dataset)) if isinstance(dataset, str | os.PathLike) else dataset
-        return check_clips(clips, self.pipeline, self._judge)
+        return check_clips(clips, self.checker)
+
+    def tag(
+        self,
+        paths: Paths,
+        labels: str | Sequence[str],
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        videos: Path | None = None,
+    ) -> Iterator[Tag | Failure]:
+        """For each video and label, its support and the spans that show it."""
+        claims = read_labels(labels)
+        return tag_clips(expand(paths, videos, start, end), claims, self._clip_checker)
 
     def search(
-        self, text: str, paths: Paths, *, top: int = 10, videos: Path | None = None
+        self,
+        text: str,
+        paths: Paths,
+        *,
+        top: int = 10,
+        per_video: int | None = None,
+        videos: Path | None = None,
     ) -> list[Hit | Failure]:
         """The shots that best match `text`, best first, and then the inputs that failed."""
         from clipsay.search.ranking import search
 
-        return search(self, text, expand(paths, videos), top)
+        return search(
+            self, text, expand(paths, videos), top, top if per_video is None else per_video
+        )
+
+    def close(self) -> None:
+        """Ends the decoders, and so any job that is under way. They start again when needed."""
+        _close_all(self._pipelines)
 
     def reloader(self) -> Callable[[], "Model"]:
         """Can be sent to another machine, to load the same model there."""
@@ -140,38 +170,62 @@ class Model:
         cache = self._captions is not None
         return partial(_reload, path, self.engine, cache, self._beam, self.signature)
 
-    def describe(self, clip: Clip, features: Features, brief: bool = False) -> Caption:
-        def write() -> Caption:
-            return self._writer.write(features, brief)
+    def describe(self, spans: Sequence[Span], style: Style = "default") -> list[Caption]:
+        def write(new: Sequence[Features], style: Style) -> list[Caption]:
+            batches = (new[at : at + self._batch] for at in range(0, len(new), self._batch))
+            return [caption for batch in batches for caption in self._writer.write(batch, style)]
 
-        caption = self._captions.get(features, brief, write) if self._captions else write()
-        caption = replace(caption, warning=features.warning, is_shot=features.is_shot)
-        return replace(caption, video=_name(clip), id=clip.id or None)
+        seen = [features for _, features in spans]
+        captions = self._captions.get(seen, style, write) if self._captions else write(seen, style)
+        return [
+            replace(
+                said, video=_name(clip), id=clip.id or None, warning=f.warning, is_shot=f.is_shot
+            )
+            for said, (clip, f) in zip(captions, spans, strict=True)
+        ]
+
+    def style(self, brief: bool, detail: bool) -> Style:
+        if brief and detail:
+            raise UsageError("--brief and --detail: choose one")
+        if detail and not self._is_vlm:
+            raise UsageError(f"--detail: {self.folder.path} writes single sentences only")
+        return "brief" if brief else "detail" if detail else "default"
 
     @cached_property
-    def _writer(self) -> BeamWriter | GroundedWriter:
+    def checker(self) -> Checker:
+        """A grounded model has its own, which has learnt its captions' words."""
         if isinstance(self.folder.config.network, GroundedSettings):
-            return GroundedWriter(self.folder, self.engine, self._beam)
+            writer = self._writer
+            if isinstance(writer, GroundedWriter) and writer.english:
+                return writer
+        return self._clip_checker
+
+    @cached_property
+    def _clip_checker(self) -> ClipChecker:
+        if self._is_vlm:
+            return ClipChecker(self._vlm, self.pipeline)
+        recipe = ModelFolder.open(BUNDLED).config.recipe
+        self._pipelines.append(Pipeline(recipe, self.engine, self._captions is not None))
+        return ClipChecker(Vlm(recipe, self.engine), self._pipelines[-1])
+
+    @cached_property
+    def _vlm(self) -> Vlm:
+        return Vlm(self.folder.config.recipe, self.engine)
+
+    @cached_property
+    def _writer(self) -> BeamWriter | GroundedWriter | VlmWriter:
+        if self._is_vlm:
+            return self._vlm.writer(self.folder, self._beam)
+        if isinstance(self.folder.config.network, GroundedSettings):
+            return GroundedWriter(self.folder, self.pipeline, self._beam)
         return BeamWriter(self.folder, self.engine, self._beam)
 
-    @property
-    def _judge(self) -> GroundedWriter:
-        if not (self.can_check and isinstance(self._writer, GroundedWriter)):
-            cause = "cannot measure support; only the default preset, trained on English, can"
-            raise ModelError(f"{self.folder.path}: {cause}")
-        return self._writer
-
     def _caption_here(
-        self, clips: Sequence[Clip], brief: bool, shots: bool | None, watch: Watch
+        self, clips: Sequence[Clip], style: Style, shots: bool | None, watch: Watch
     ) -> Generator[Results, None, None]:
         with closing(self.pipeline.parts(clips, shots, watch)) as each:
-            for clip, parts in zip(clips, each, strict=True):
-                yield merged(map(partial(self._result, clip, brief=brief), parts))
-
-    def _result(self, clip: Clip, part: Features | VideoError, brief: bool) -> Caption | Failure:
-        if isinstance(part, VideoError):
-            return Failure.of(clip, part)
-        return self.describe(clip, part, brief)
+            describe = partial(self.describe, style=style)
+            yield from map(merged, in_batches(clips, each, describe, self._batch))
 
 
 def load_model(
@@ -207,6 +261,11 @@ def _reload(
     if model.signature != signature:
         raise ModelError(f"{model.folder.path}: a worker has another version of it, or of clipsay")
     return model
+
+
+def _close_all(pipelines: Sequence[Pipeline]) -> None:
+    for pipeline in pipelines:
+        pipeline.close()
 
 
 def _name(clip: Clip) -> str | None:

@@ -12,6 +12,7 @@ from clipsay.features.extractor import Features
 from clipsay.features.pipeline import Watch
 from clipsay.features.precomputed import Precomputed
 from clipsay.graphs import Engine
+from clipsay.runtime.config import Style
 from clipsay.runtime.folder import ModelFolder
 from clipsay.storage import cache_key
 
@@ -34,8 +35,10 @@ class PrecomputedModel(Model):
         start: float | None = None,
         end: float | None = None,
         brief: bool = False,
+        detail: bool = False,
         fps: float = 30,
     ) -> Caption:
+        self.style(brief, detail)
         if not isinstance(video, str | Path):
             raise UsageError("a model of precomputed features takes a clip's name, not frames")
         return self._look_up(file_clip(video, start, end))
@@ -44,7 +47,7 @@ class PrecomputedModel(Model):
         self,
         inputs: Sequence[Clip | Failure],
         *,
-        brief: bool = False,
+        style: Style = "default",
         shots: bool | None = None,
         ray: str | None = None,
         watch: Watch = lambda share: None,
@@ -65,7 +68,7 @@ class PrecomputedModel(Model):
             raise DatasetError("; ".join(faults))
         # Features do not say how long their clip is, so its span is empty unless its row does.
         start = clip.start or 0.0
-        return self.describe(clip, Features(start, clip.end or start, self._store[clip]))
+        return self.describe([(clip, Features(start, clip.end or start, self._store[clip]))])[0]
 
 
 def _stamp(path: Path) -> str:

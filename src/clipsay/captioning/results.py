@@ -60,6 +60,19 @@ class Hit:
     time: float  # Of the frame that matches best.
     id: str | None = None  # Of a dataset's row.
     warning: str | None = None  # What was wrong with a file that could be read only in part.
+    support: float | None = None  # That it shows the text, if the model checks its hits.
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Whether a video shows a label, and when."""
+
+    video: str
+    label: str
+    support: float  # In the part that shows it best.
+    spans: tuple[tuple[float, float], ...]  # In seconds: where its support is 0.5 or more.
+    id: str | None = None  # Of a dataset's row.
+    warning: str | None = None  # What was wrong with a file that could be read only in part.
 
 
 Results = Iterator[Caption | Failure]

@@ -1,5 +1,6 @@
 """A clip's features to a sentence and its words."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from clipsay.decoding.boundaries import Boundaries, find_boundaries
 from clipsay.decoding.rules import Rules
 from clipsay.features.extractor import Features
 from clipsay.graphs import Engine
-from clipsay.runtime.config import BoundarySettings
+from clipsay.runtime.config import BoundarySettings, Style
 from clipsay.runtime.folder import ModelFolder
 from clipsay.runtime.network import GraphNetwork
 from clipsay.runtime.padding import stack_streams
@@ -28,7 +29,10 @@ class BeamWriter:
         self._rules = Rules(self._vocabulary, folder.config.search.max_words)
         self._beam = beam or folder.config.search.beam
 
-    def write(self, features: Features, brief: bool) -> Caption:
+    def write(self, spans: Sequence[Features], style: Style) -> list[Caption]:
+        return list(map(self._write, spans))
+
+    def _write(self, features: Features) -> Caption:
         streams, mask = stack_streams([features.streams], self._config.recipe.frames)
         [tokens] = beam_search(self._network, streams, mask, self._rules, self._beam)
         english, spellings = is_english(self._vocabulary.words), self._vocabulary.decode(tokens)

@@ -17,6 +17,7 @@ from clipsay.cli.ray_option import RayCommand
 from clipsay.cli.report import report
 from clipsay.cli.search import search
 from clipsay.cli.serve import serve
+from clipsay.cli.tag import tag
 from clipsay.cli.train import train
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.progress import notice
@@ -24,6 +25,7 @@ from clipsay.progress import notice
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command(cls=RayCommand)(caption)
 app.command()(check)
+app.command()(tag)
 app.command()(search)
 app.command()(evaluate)
 app.command()(train)

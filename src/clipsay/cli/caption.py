@@ -11,18 +11,20 @@ from clipsay.cli.options import (
     IdsOption,
     ModelOption,
     PrecisionOption,
+    SecondsOption,
     SplitOption,
     VideosOption,
 )
 from clipsay.cli.ray_option import RayOption
-
-Seconds = Annotated[float | None, typer.Option(metavar="SECONDS", help="Of the span to describe.")]
 
 
 def caption(
     paths: Annotated[list[Path], typer.Argument(help="Videos, folders or datasets.")],
     model: ModelOption = None,
     brief: Annotated[bool, typer.Option("--brief", help="A short, plain sentence.")] = False,
+    detail: Annotated[
+        bool, typer.Option("--detail", help="A paragraph, with setting, light and camera motion.")
+    ] = False,
     shots: Annotated[
         bool | None,
         typer.Option(help="A caption for each shot.  [default: for subtitles, and over a minute]"),
@@ -37,8 +39,8 @@ def caption(
             "--output", "-o", metavar="PATH", help="A file, or a folder of subtitles. Resumes."
         ),
     ] = None,
-    start: Seconds = None,
-    end: Seconds = None,
+    start: SecondsOption = None,
+    end: SecondsOption = None,
     split: SplitOption = None,
     ids: IdsOption = None,
     videos: VideosOption = None,
@@ -63,6 +65,7 @@ def caption(
         output,
         format=format,
         brief=brief,
+        detail=detail,
         shots=shots,
         start=start,
         end=end,

@@ -12,7 +12,7 @@ from clipsay.errors import UsageError
 
 
 def check(
-    path: Annotated[Path, typer.Argument(help="A video, or a dataset with captions.")],
+    path: Annotated[Path, typer.Argument(help="A video, a folder, or a dataset with captions.")],
     caption: Annotated[str | None, typer.Argument(help="What to check the video against.")] = None,
     model: options.ModelOption = None,
     format: Annotated[Literal["text", "jsonl"], typer.Option(help="Of the results.")] = "text",
@@ -20,6 +20,8 @@ def check(
         float | None,
         typer.Option(min=0, max=1, metavar="SUPPORT", help="Exit 1 if a caption has less."),
     ] = None,
+    start: options.SecondsOption = None,
+    end: options.SecondsOption = None,
     split: options.SplitOption = None,
     ids: options.IdsOption = None,
     videos: options.VideosOption = None,
@@ -28,21 +30,26 @@ def check(
     cache: Annotated[bool, typer.Option(help="Keep and reuse features.")] = True,
 ) -> None:
     """Show which words of a caption the video supports."""
-    from clipsay.captioning.checking import read_claims
+    from clipsay.captioning.checking import read_claims, with_caption
     from clipsay.captioning.model import load_model
     from clipsay.captioning.results import Failure
-    from clipsay.datasets import Clip, is_dataset
+    from clipsay.datasets import is_dataset
     from clipsay.outputs.lines import json_line, report
     from clipsay.outputs.verdicts import verdict_lines
     from clipsay.progress import notice, track
 
     if is_dataset(path) != (caption is None):
-        raise UsageError(f"{path}: give a video and a caption, or a dataset alone")
+        raise UsageError(f"{path}: give a video or a folder and a caption, or a dataset alone")
+    loaded = load_model(model, device=device, precision=precision, cache=cache)
     if caption is None:
+        if (start, end) != (None, None):
+            raise UsageError(f"{path}: a dataset's rows give their own start and end")
         clips = read_claims(path, split, ids, videos)
     else:
-        clips = [Clip("", (caption,), path)]
-    results = load_model(model, device=device, precision=precision, cache=cache).check_all(clips)
+        clips = with_caption(path, caption, start, end)
+        if path.is_dir():
+            loaded.checker.claim(caption)  # So that a fault in it is told once.
+    results, named = loaded.check_all(clips), caption is None or path.is_dir()
     total = sum(len(clip.captions) or 1 for clip in clips)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     failed = weak = 0
@@ -55,7 +62,7 @@ def check(
             continue
         weak += (result.support or 0) < (fail_under or 0)
         if format == "text":
-            print(*verdict_lines(result, caption is None, colour), sep="\n", flush=True)
+            print(*verdict_lines(result, named, colour), sep="\n", flush=True)
     if weak:
         notice(f"clipsay: {path}: {weak} of {total} captions have a support under {fail_under}")
     raise typer.Exit(bool(failed or weak))

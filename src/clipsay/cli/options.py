@@ -18,6 +18,9 @@ VideosOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where the videos of a dataset without paths are."),
 ]
+SecondsOption = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Of the span to look at.")
+]
 FeaturesOption = Annotated[
     list[str] | None,
     typer.Option(metavar="STREAM=PATH", help="Precomputed features, in place of the videos."),

@@ -12,6 +12,9 @@ def search(
     text: Annotated[str, typer.Argument(help="What to look for.")],
     paths: Annotated[list[Path], typer.Argument(help="Videos, folders or datasets.")],
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many shots to list.")] = 10,
+    per_video: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most to list of one video.")
+    ] = None,
     format: Annotated[Literal["text", "jsonl"], typer.Option(help="Of the results.")] = "text",
     model: ModelOption = None,
     videos: VideosOption = None,
@@ -22,13 +25,16 @@ def search(
     from clipsay.captioning.model import load_model
     from clipsay.captioning.results import Failure, Hit
     from clipsay.outputs.lines import hit_line, json_line, report
+    from clipsay.progress import notice
 
     searcher = load_model(model, device=device, precision=precision)
-    results = searcher.search(text, paths, top=top, videos=videos)
+    results = searcher.search(text, paths, top=top, per_video=per_video, videos=videos)
     for result in results:
         report(result)
         if format == "jsonl":
             print(json_line(result), flush=True)
         elif isinstance(result, Hit):
             print(hit_line(result), flush=True)
+    if not any(isinstance(result, Hit) for result in results):
+        notice("clipsay: no match")
     raise typer.Exit(any(isinstance(result, Failure) for result in results))

@@ -16,10 +16,12 @@ def train(
         list[Path] | None, typer.Option(metavar="FILE", help="More captions, without video.")
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="default, thvc, thvc-quick or boundary.")
+        str | None,
+        typer.Option(metavar="NAME", help="default, grounded, thvc, thvc-quick or boundary."),
     ] = None,
     start: Annotated[
-        Path | None, typer.Option("--from", metavar="MODEL", help="A model to fine-tune.")
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help='A model to fine-tune, or "default".'),
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Of every random choice.")] = None,
@@ -37,14 +39,13 @@ def train(
 ) -> None:
     """Train a model. The same command again resumes it."""
     from clipsay.features.precomputed import feature_files
-    from clipsay.runtime.folder import ModelFolder
     from clipsay.training.parts import read_parts, read_text
-    from clipsay.training.setup import open_store, run_config
+    from clipsay.training.setup import open_start, open_store, run_config
 
     named = {"training.epochs": epochs, "training.seed": seed}
     changes = [*(changes or ()), *(f"{k}={v}" for k, v in named.items() if v is not None)]
-    files, parent = feature_files(features or ()), ModelFolder.open(start) if start else None
-    config = run_config(preset, changes, files, parent)
+    files, parent = feature_files(features or ()), open_start(start) if start else None
+    config = run_config(preset, changes, files, parent, has_text=bool(text))
     parts = read_parts(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
     store = open_store(config.recipe, files, device, precision)
 

@@ -18,7 +18,7 @@ Worker = Callable[[list[Clip]], Iterable[Result]]  # One result for each clip.
 
 _BATCH = 8  # Clips: enough for decoding to overlap the backbones, and little to do again.
 _RETRIES = 5  # Of a batch whose worker died. A bad file kills only the worker's decoder.
-_MEMORY = 800 * 2**20
+_MEMORY = 1400 * 2**20
 
 
 def mapped(

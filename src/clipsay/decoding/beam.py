@@ -1,11 +1,20 @@
 """Beam search over several clips at once. A beam of one is greedy search."""
 
+from typing import Protocol
+
 import numpy as np
 
-from clipsay.decoding.rules import Rules, words_of
-from clipsay.graphs import Array
+from clipsay.decoding.rules import words_of
+from clipsay.graphs import Array, Floats
 from clipsay.runtime.protocol import Arrays, Network
 from clipsay.text.vocabulary import END, PAD, START
+
+
+class Rules(Protocol):
+    max_words: int
+
+    def apply(self, scores: Floats, written: Array) -> None:
+        """Rules out next words in `scores` (..., vocabulary), after `written` (..., words)."""
 
 
 def beam_search(

@@ -33,10 +33,14 @@ class Rules:
             scores[..., END] = ending
         else:
             scores[..., END] = np.where(self._dangles[last[..., 0]], -np.inf, ending)
-        # A sentence that has ended goes on as padding, at no cost.
-        ended = (last[..., 0] == END) | (last[..., 0] == PAD)
-        scores[ended] = -np.inf
-        scores[ended, PAD] = 0
+        pad_ended(scores, written)
+
+
+def pad_ended(scores: Floats, written: Array) -> None:
+    """A sentence that has ended goes on as padding, at no cost."""
+    ended = np.isin(written[..., -1:], (END, PAD)).any(-1)
+    scores[ended] = -np.inf
+    scores[ended, PAD] = 0
 
 
 def words_of(tokens: Array) -> list[int]:

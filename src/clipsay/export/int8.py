@@ -17,6 +17,7 @@ _LEAST_PEAK = 2.0
 _GROUP = 50  # Neighbouring tokens that share a list of firing neurons.
 _FIRING = 8  # Steps, of the 235 up to a token's peak, that a neuron must reach.
 _SPARSE = 0.75  # If fewer than this share fire, listing them costs less than it saves.
+_LONG = 512  # Tokens.
 
 
 def quantise(model: nn.Module, pixels: Tensor) -> None:
@@ -42,6 +43,12 @@ def quantise(model: nn.Module, pixels: Tensor) -> None:
                     replace(part)
 
     replace(model)
+
+
+def rounded_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Of a weight (outputs, inputs): its bytes (inputs, outputs), and each output's step."""
+    linear = _Linear(weight)
+    return linear.weight, linear.steps
 
 
 def _smoothed(
@@ -202,6 +209,20 @@ class _Mix(_Linear):
         return g.op("com.microsoft::QAttention", *ports, num_heads_i=self.heads)
 
 
+class _LongMix(_Mix):
+    """Its operator works in tiles. QAttention holds all the scores, which overflow the caches."""
+
+    def write(self, g: Any, tokens: Any, weight: Any, steps: Any, bias: Any) -> Any:
+        parts = g.op(
+            "Split",
+            _Linear.write(self, g, tokens, weight, steps, bias),
+            axis_i=2,
+            num_outputs_i=3,
+            outputs=3,
+        )
+        return g.op("com.microsoft::MultiHeadAttention", *parts, num_heads_i=self.heads)
+
+
 class _Attention(nn.Module):
     def __init__(self, exact: Attention, tokens: Tensor) -> None:
         super().__init__()
@@ -211,7 +232,8 @@ class _Attention(nn.Module):
         for values in weight[-width:], bias[-width:]:
             values.copy_(_rotated(values, depth))
         out = _Linear(_rotated(exact.out.weight.T, depth).T, exact.out.bias)
-        self.branch = nn.Sequential(exact.norm, _Mix(weight, bias, exact.heads), out)
+        mix = _LongMix if tokens.shape[1] >= _LONG else _Mix
+        self.branch = nn.Sequential(exact.norm, mix(weight, bias, exact.heads), out)
 
     def forward(self, tokens: Tensor) -> Any:
         return tokens + self.branch(tokens)

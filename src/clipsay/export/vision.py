@@ -15,6 +15,7 @@ from clipsay.export.layers import Normalise
 from clipsay.export.resnet import ResNet
 from clipsay.export.saving import save_graph, set_weights_apart
 from clipsay.export.siglip import Siglip
+from clipsay.export.smolvlm import SmolVlm
 from clipsay.export.vit import Vit
 from clipsay.export.xclip import XClip
 from clipsay.features.recipe import Backbone
@@ -24,10 +25,12 @@ FAMILIES: dict[str, Any] = {
     "detr": Detr,
     "resnet": ResNet,
     "siglip": Siglip,
+    "smolvlm": SmolVlm,
     "vit": Vit,
     "xclip": XClip,
 }
-_TUNED = Siglip, XClip  # Built of our own layers, which read bytes and have int8 forms.
+# Built of our own layers, which read bytes and have int8 forms.
+_TUNED = Siglip, SmolVlm, XClip
 
 
 class FromPixels(nn.Module):

@@ -1,23 +1,25 @@
 """Frozen backbones as graphs: downloaded and converted on first use, offline from then on."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from clipsay import hub
 from clipsay.features.recipe import Backbone
+from clipsay.features.tokenising import token_ids
 from clipsay.graphs import Engine, Floats, Graph, exported, graph_folder
 
-_CHECKPOINT = ("config.json", "model.safetensors")
+CHECKPOINT = ("config.json", "model.safetensors")
 
 
 def identity(name: str) -> str:
     """What a cache entry made by this checkpoint depends on. A local one may be trained further."""
     if not hub.is_local(name):
         return name
-    weights = (hub.fetch(name, *_CHECKPOINT) / _CHECKPOINT[1]).stat()
+    weights = (hub.fetch(name, *CHECKPOINT) / CHECKPOINT[1]).stat()
     return f"{name} {weights.st_size} {weights.st_mtime_ns}"
 
 
@@ -33,7 +35,7 @@ def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Path:
     """From `pixels` (frames * burst, size, size, 3) to each kind of output, (frames, width)."""
 
     def order() -> str:
-        folder = hub.fetch(backbone.name, *_CHECKPOINT, "preprocessor_config.json")
+        folder = hub.fetch(backbone.name, *CHECKPOINT, "preprocessor_config.json")
         job = {"folder": str(folder), "frames": frames, "precision": engine.precision}
         return json.dumps(job | {"backbone": backbone.model_dump()})
 
@@ -45,12 +47,28 @@ def text_side(name: str, engine: Engine) -> Path:
     """A folder with `tokenizer.json`, and `text.onnx` from its `tokens` to unit `vectors`."""
 
     def order() -> str:
-        folder = hub.fetch(name, *_CHECKPOINT, "tokenizer.json")
+        folder = hub.fetch(name, *CHECKPOINT, "tokenizer.json")
         return json.dumps({"folder": str(folder), "precision": engine.precision})
 
     return exported(
         f"the text side of {name}", f"{identity(name)} {engine.precision}", "text", order
     )
+
+
+def read_text(name: str, engine: Engine) -> Callable[[str], Floats]:
+    """As `TextTower`, for one text at a time: quick to start, and it loads when first called."""
+
+    @cache
+    def opened() -> tuple[Path, Graph]:
+        folder = text_side(name, engine)
+        return folder / "tokenizer.json", Graph(folder / "text.onnx", engine.device)
+
+    def read(text: str) -> Floats:
+        tokenizer, graph = opened()
+        vector: Floats = graph({"tokens": np.array([token_ids(tokenizer, text)])})["vectors"][0]
+        return vector
+
+    return read
 
 
 class TextTower:

@@ -20,6 +20,7 @@ from clipsay.graphs import EXPORTER_VERSION, Engine
 from clipsay.storage import Shelf, cache_key, file_digest
 
 _SHOTS = "shots 1"  # Raise it when a video would be cut otherwise.
+_KEYFRAMES = "keyframes 1"  # Raise it when other frames would be chosen.
 
 
 def shot_key(key: str, start: float, end: float) -> str:
@@ -36,6 +37,10 @@ class FeatureCache:
             for name, stream in recipe.streams.items()
         }
         self._maker = EXPORTER_VERSION + json.dumps(makers, sort_keys=True)
+        if recipe.keyframes:
+            self._maker += _KEYFRAMES
+        if recipe.pictures:
+            self._maker += vision_identity(recipe.pictures, 1, engine)
 
     def key(self, video: Path, start: float | None = None, end: float | None = None) -> str:
         return cache_key(self._maker, self.digest(video), repr((start, end)))

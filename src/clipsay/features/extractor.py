@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Lock
 
+import numpy as np
+
 from clipsay.errors import ModelError
 from clipsay.features.backbones import is_converted, vision_graph
+from clipsay.features.pictures import picture_streams
 from clipsay.features.recipe import Backbone, Recipe
-from clipsay.graphs import Engine, Floats, Graph, cores
+from clipsay.graphs import Array, Engine, Floats, Graph, cores
 from clipsay.video import Footage
+from clipsay.video.keyframes import Keyframes
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class Extractor:
         self.recipe, self.engine = recipe, engine
         lanes = 2 if min(cores(), len(recipe.backbones)) > 1 and engine.device == "cpu" else 1
         self._pool, self._threads = ThreadPoolExecutor(lanes), cores() // lanes
+        self._frames = dict.fromkeys(recipe.backbones, recipe.frames)  # For each pass.
+        if recipe.pictures:
+            self._frames[recipe.pictures] = 1
         self._graphs: dict[Backbone, Future[Graph]] = {}
         self._lock = Lock()
 
@@ -39,8 +46,8 @@ class Extractor:
 
         A conversion shows progress and can be interrupted, so only the caller's own thread asks.
         """
-        for backbone in self.recipe.backbones:
-            job = backbone, self.recipe.frames, self.engine
+        for backbone, frames in self._frames.items():
+            job = backbone, frames, self.engine
             if backbone not in self._graphs and (convert or is_converted(*job)):
                 path, device = vision_graph(*job), self.engine.device
                 with self._lock:
@@ -48,28 +55,47 @@ class Extractor:
                         self._graphs[backbone] = self._pool.submit(
                             Graph, path, device, self._threads
                         )
-        return len(self._graphs) == len(self.recipe.backbones)
+        return len(self._graphs) == len(self._frames)
 
     def start(self, footage: Footage) -> Callable[[], Features]:
         """The backbones work in the background, until the result is called for."""
         self.load(convert=True)
         passes = {b: self._pool.submit(self._run, b, footage) for b in self.recipe.backbones}
+        if self.recipe.pictures:  # They are chosen by what the other backbone gives.
+            return self._pool.submit(self._gather, footage, passes).result
         return partial(self._gather, footage, passes)
 
     def __call__(self, footage: Footage) -> Features:
         return self.start(footage)()
 
     def _run(self, backbone: Backbone, footage: Footage) -> dict[str, Floats]:
-        pixels = footage.frames[self.recipe.sampling(backbone)].pixels
-        return self._graphs[backbone].result()({"pixels": pixels})
+        return self._pass(backbone, footage.frames[self.recipe.sampling(backbone)].pixels)
+
+    def _pass(self, backbone: Backbone, pixels: Array) -> dict[str, Floats]:
+        return self._graphs[backbone].result()({"pixels": _resized(pixels, backbone.size)})
 
     def _gather(
         self, footage: Footage, passes: dict[Backbone, Future[dict[str, Floats]]]
     ) -> Features:
-        streams = {}
+        streams: dict[str, Array] = {}
         for name, stream in self.recipe.streams.items():
             outputs = passes[stream.backbone].result()
             if stream.output not in outputs:
                 raise ModelError(f"{stream.backbone.name}: gives no {stream.output}, for {name}")
             streams[name] = outputs[stream.output]
+        if isinstance(frames := next(iter(footage.frames.values())), Keyframes):
+            streams["times"] = frames.times
+            if tower := self.recipe.pictures:
+                streams |= picture_streams(
+                    frames, streams["appearance"], partial(self._pass, tower)
+                )
         return Features(footage.start, footage.end, streams, footage.warning)
+
+
+def _resized(pixels: Array, size: int) -> Array:
+    if pixels.shape[1] == size:
+        return pixels
+    from PIL import Image
+
+    bilinear = Image.Resampling.BILINEAR
+    return np.array([Image.fromarray(frame).resize((size, size), bilinear) for frame in pixels])

@@ -26,6 +26,12 @@ Parts = Iterator[Features | VideoError]
 Watch = Callable[[float], None]  # Is told what share of the current clip is done.
 
 
+def readable(part: Features | VideoError) -> Features:
+    if isinstance(part, VideoError):
+        raise part
+    return part
+
+
 class _Part(NamedTuple):
     """A clip or one of its shots, on its way to the backbones."""
 

@@ -1,12 +1,14 @@
 """Exactly how a video becomes streams. A model stores its recipe, so it is never fed another."""
 
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
 from clipsay.settings import Settings
 from clipsay.video import Sampling
+from clipsay.video.keyframes import KeyframeSampling
 
 
 class Backbone(Settings):
@@ -31,6 +33,9 @@ class Stream(Settings):
 class Recipe(Settings):
     frames: PositiveInt  # Moments of a clip, evenly spread in time.
     streams: dict[str, Stream]  # Empty for a model of precomputed features.
+    # Only the default model has these two. Left unset they are not stored, as in format 1.
+    keyframes: bool = Field(default=False, exclude_if=not_)  # Moments are chosen, not centred.
+    pictures: Backbone | None = Field(default=None, exclude_if=not_)  # A vision-language model.
 
     @property
     def backbones(self) -> list[Backbone]:
@@ -38,6 +43,9 @@ class Recipe(Settings):
         return list(dict.fromkeys(stream.backbone for stream in self.streams.values()))
 
     def sampling(self, backbone: Backbone) -> Sampling:
+        if self.keyframes:  # All backbones must get the same ones, so they share the largest size.
+            sizes = (each.size for each in [*self.backbones, self.pictures] if each)
+            return KeyframeSampling(self.frames, max(sizes))
         return Sampling(self.frames, backbone.size, backbone.burst)
 
     @property

@@ -1,6 +1,7 @@
 """Many texts through a backbone's text side, each computed once ever."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,12 @@ from clipsay.progress import track
 from clipsay.storage import Shelf, cache_key
 
 _BATCH = 8
+ORDINARY = Path(__file__).with_name("ordinary.txt")
+
+
+def ordinary_sentences(name: str, engine: Engine) -> Floats:
+    """Vectors of sentences about all kinds of video, against which a match is measured."""
+    return text_vectors(name, ORDINARY.read_text().splitlines(), engine)
 
 
 def text_vectors(name: str, texts: Sequence[str], engine: Engine) -> Floats:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from clipsay.text.tagging import ContentWord, content_words
+from clipsay.text.tagging import ContentWord
 
 _MALE, _FEMALE = {"man", "guy", "boy"}, {"woman", "lady", "girl"}
 _MEMBERS = {
@@ -15,25 +15,9 @@ _MEMBERS = {
 }
 _GENERAL = {member: general for general, names in _MEMBERS.items() for member in names.split()}
 _GENDERED = re.compile(r"\b(?:he|she|him|her|his|himself|herself)\b")
-# The people who caption research clips sometimes judge those in them, or guess where they are from.
-_JUDGEMENT = re.compile(
-    r"\b(?:sexy|ugly|stupid) (?:and )?(?=\w)"
-    r"|\b(?:hot|fat|black|white|dark|african|arab|asian|chinese|indian|japanese|korean|mexican) "
-    r"(?=(?:young |old |little )?"
-    r"(?:(?:wo)?m[ae]n|lad(?:y|ies)|(?:girl|boy|guy|kid|person|couple)s?|people|child(?:ren)?)\b)"
-)
 
 _LEAST_SUPPORT = 0.4
 _LEAST_LEAD = 1.3  # How many times likelier one gender must be than the other to be named.
-
-
-def unjudging(text: str) -> str:
-    while found := _JUDGEMENT.search(text):
-        before = text[: found.start()]
-        if any(w.kind == "attribute" and before[w.end :] == " and " for w in content_words(text)):
-            before = before.removesuffix("and ")
-        text = before + text[found.end() :]
-    return text
 
 
 def hedged(

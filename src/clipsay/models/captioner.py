@@ -36,8 +36,8 @@ class Step(NamedTuple):
     trace: Tensors  # Attention weights and gate values, for losses and figures.
 
 
-class Captioner(nn.Module, ABC):
-    """`encode` and `step` have the shapes of `runtime.protocol.Network`."""
+class Trainable(nn.Module, ABC):
+    """All that the training loop needs. Its state is what a model's folder stores."""
 
     # The share of training steps whose batch has clips and no captions.
     uncaptioned_share = 0.0
@@ -47,6 +47,14 @@ class Captioner(nn.Module, ABC):
         self.config = config
 
     @abstractmethod
+    def forward(self, batch: Batch) -> Tensors:
+        """The weighted terms of the loss, by name. Those that end in "_rate" are only logged."""
+
+
+class Captioner(Trainable):
+    """`encode` and `step` have the shapes of `runtime.protocol.Network`."""
+
+    @abstractmethod
     def encode(self, streams: Tensors, mask: Tensor) -> tuple[Tensors, Tensors]: ...
 
     @abstractmethod
@@ -54,10 +62,6 @@ class Captioner(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, memory: Tensors, output: Tensor) -> Tensor: ...
-
-    @abstractmethod
-    def forward(self, batch: Batch) -> Tensors:
-        """The weighted terms of the loss, by name. Those that end in "_rate" are only logged."""
 
     def example(self) -> tuple[Tensors, Tensor]:
         """Arguments for `encode` of the right shapes, for one clip."""

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save
 
 from clipsay.errors import ModelError
 from clipsay.models.boundary import BoundaryAware
-from clipsay.models.captioner import Captioner
+from clipsay.models.captioner import Captioner, Trainable
 from clipsay.models.grounded import Grounded
 from clipsay.models.thvc import Thvc
 from clipsay.runtime.config import ModelConfig
@@ -26,16 +26,19 @@ def build_captioner(config: ModelConfig) -> Captioner:
 
 
 def load_captioner(folder: ModelFolder) -> Captioner:
-    captioner = build_captioner(folder.config)
+    load_weights(captioner := build_captioner(folder.config), folder)
+    return captioner
+
+
+def load_weights(captioner: Trainable, folder: ModelFolder) -> None:
     try:
         captioner.load_state_dict(load_file(folder.path / WEIGHTS))
     except (SafetensorError, RuntimeError) as error:
         cause = f"is damaged, or is not of the model in {CONFIG}"
         raise ModelError(f"{folder.path / WEIGHTS}: {cause}") from error
-    return captioner
 
 
-def save_captioner(captioner: Captioner, folder: Path) -> None:
+def save_captioner(captioner: Trainable, folder: Path) -> None:
     """In half precision, which halves the file and changes next to no caption."""
     with atomic(folder / CONFIG) as draft:
         draft.write_text(captioner.config.model_dump_json(indent=1) + "\n", encoding="utf-8")

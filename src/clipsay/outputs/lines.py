@@ -3,14 +3,14 @@
 import json
 from dataclasses import asdict
 
-from clipsay.captioning.results import Caption, Failure, Hit
+from clipsay.captioning.results import Caption, Failure, Hit, Tag
 from clipsay.outputs.subtitles import clock
 from clipsay.progress import notice
 
 _ONLY_IF_SET = ("id", "warning", "phrases", "video_boundaries", "boundary_frames")
 
 
-def json_line(result: Caption | Hit | Failure) -> str:
+def json_line(result: Caption | Hit | Tag | Failure) -> str:
     record = {k: v for k, v in asdict(result).items() if v is not None or k not in _ONLY_IF_SET}
     record.pop("is_shot", None)
     return json.dumps(record)
@@ -26,14 +26,15 @@ def text_line(caption: Caption, named: bool) -> str:
 
 def hit_line(hit: Hit) -> str:
     name, text = printable(hit.id or hit.video), printable(hit.caption)
-    return f"{hit.score:5.1f}  {name}: [{span(hit.start, hit.end)}] {text}"
+    support = "" if hit.support is None else f"  (support {hit.support:.2f})"
+    return f"{hit.score:5.1f}  {name}: [{span(hit.start, hit.end)}] {text}{support}"
 
 
 def span(start: float, end: float) -> str:
     return f"{clock(start)} --> {clock(end)}"
 
 
-def report(result: Caption | Hit | Failure) -> None:
+def report(result: Caption | Hit | Tag | Failure) -> None:
     """Says on standard error what went wrong, if anything did."""
     if isinstance(result, Failure):
         notice(printable(f"clipsay: {result.error}"))

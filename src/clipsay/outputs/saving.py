@@ -37,6 +37,7 @@ def write_captions(
     *,
     format: Format | None = None,
     brief: bool = False,
+    detail: bool = False,
     shots: bool | None = None,
     start: float | None = None,
     end: float | None = None,
@@ -46,7 +47,7 @@ def write_captions(
     ray: str | None = None,
 ) -> list[Failure]:
     """Does what `clipsay caption` does, notices included, and gives the inputs that failed."""
-    paths = as_paths(paths)
+    paths, length = as_paths(paths), model.style(brief, detail)
     if output == "":
         raise UsageError("--output: the name is empty")
     if output is not None and os.fspath(output) in ("-", "/dev/stdout"):
@@ -60,7 +61,8 @@ def write_captions(
     shots = True if shots is None and format in _SUBTITLES else shots
     # A bare sentence does not say which video it is of, so it cannot share a file.
     alone = [task.source for task in tasks if format == "text" and not named]
-    style = BARE * bool(alone) + cache_key(model.signature, repr((format, brief, shots, alone)))
+    options = format, length if detail else brief, shots, alone  # As journals have stored them.
+    style = BARE * bool(alone) + cache_key(model.signature, repr(options))
 
     with closing(_destination(output, format, style, paths, tasks, named)) as destination:
         todo = _unfinished(tasks, destination)
@@ -69,7 +71,7 @@ def write_captions(
             done = 0
             inputs = [task.item for task in todo]
             each = model.caption_each(
-                inputs, brief=brief, shots=shots, ray=ray, watch=lambda share: show(done + share)
+                inputs, style=length, shots=shots, ray=ray, watch=lambda share: show(done + share)
             )
             with closing(each):
                 for task, results in zip(todo, each, strict=True):

@@ -15,7 +15,7 @@ from clipsay.report.charts import Chart
 from clipsay.report.names import without_roots
 from clipsay.report.runs import Run
 from clipsay.report.stills import Still, take_stills
-from clipsay.runtime.config import GroundedSettings
+from clipsay.runtime.config import GroundedSettings, VlmSettings
 from clipsay.runtime.folder import ModelFolder
 from clipsay.text.sentences import is_english
 from clipsay.text.tagging import content_words
@@ -81,9 +81,9 @@ def confidence_chart(studies: Mapping[int, Study]) -> Chart:
 
 
 def study(run: Run, clips: Sequence[Clip], features: Mapping[str, Path]) -> Study | None:
-    """None for the default model, which has no gates and no attention over frames."""
+    """None but for the papers' models, which have gates and attention over frames."""
     folder = ModelFolder.open(run.folder)
-    if isinstance(folder.config.network, GroundedSettings):
+    if isinstance(folder.config.network, GroundedSettings | VlmSettings):
         return None
     files = {} if folder.config.recipe.streams else features
     require_streams(folder, files)

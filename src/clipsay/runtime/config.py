@@ -1,5 +1,6 @@
 """What a model folder's config.json holds."""
 
+from operator import not_
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -7,9 +8,10 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from clipsay.features.recipe import Recipe
 from clipsay.settings import Settings
 
-FORMAT = 1
+FORMAT = 2  # It adds the "vlm" architecture to format 1, and changes nothing else.
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+Style = Literal["default", "brief", "detail"]
 
 
 class Coherence(Settings):
@@ -56,8 +58,16 @@ class GroundedSettings(Settings):
     shortlist: Annotated[int, Field(ge=16)] = 384  # The words that a clip's caption may use.
 
 
+class VlmSettings(Settings):
+    architecture: Literal["vlm"] = "vlm"
+    rank: PositiveInt = 8  # Of each adapter.
+    style: Style = "default"  # The adapter that a run trains.
+    # As for the bundled model: start without its adapters, and let no new word past the rules.
+    scratch: bool = False
+
+
 NetworkSettings = Annotated[
-    ThvcSettings | BoundarySettings | GroundedSettings,
+    ThvcSettings | BoundarySettings | GroundedSettings | VlmSettings,
     Field(discriminator="architecture"),
 ]
 
@@ -65,6 +75,19 @@ NetworkSettings = Annotated[
 class Search(Settings):
     beam: PositiveInt = 1  # 1 is greedy.
     max_words: PositiveInt = 30
+
+
+class TaughtClip(Settings):
+    look: Annotated[str, Field(pattern="^([0-9a-f]{2})+$")]  # Its mean SigLIP2 vector, as bytes.
+    words: tuple[str, ...]  # Of its captions, as they are spelt, with their punctuation.
+    unchecked: tuple[str, ...]  # The lemmas among them that the checker cannot see.
+
+
+class Taught(Settings):
+    """What a user's captions hold, which the default model's rules must then let through."""
+
+    clips: Annotated[tuple[TaughtClip, ...], Field(min_length=1)]
+    tokens: Annotated[int, Field(ge=1, le=1024)]  # The most that a caption may take.
 
 
 class ModelConfig(Settings):
@@ -75,3 +98,4 @@ class ModelConfig(Settings):
     widths: dict[str, PositiveInt]  # Of each stream.
     labels: dict[str, tuple[str, ...]]  # What each stream's auxiliary head predicts.
     words: tuple[str, ...]  # The vocabulary, most frequent first.
+    taught: dict[Style, Taught] = Field(default={}, exclude_if=not_)  # Styles that a user tuned.

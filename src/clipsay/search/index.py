@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clipsay.captioning.merging import merged
-from clipsay.captioning.results import Failure
+from clipsay.captioning.results import Caption, Failure
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError, VideoError
-from clipsay.features.pipeline import LONG, Parts
+from clipsay.features.pipeline import LONG, Parts, Pipeline, readable
 from clipsay.graphs import Array
 from clipsay.progress import bar
 from clipsay.search.space import Space
@@ -32,9 +32,20 @@ class Index:
     def __init__(self, model: "Model", space: Space) -> None:
         if model.pipeline.cache is None:
             raise UsageError("search keeps its index in the cache, which is turned off")
-        self._model, self._space, self._cache = model, space, model.pipeline.cache
+        self._model, self._space, self._pipeline = model, space, model.pipeline
+        recipe = model.folder.config.recipe
+        # Pictures and captions cost ten times what the vectors do, so they wait for the hits.
+        self.has_captions = not recipe.pictures
+        if recipe.pictures:
+            self._pipeline = Pipeline(recipe.model_copy(update={"pictures": None}), model.engine)
+        assert self._pipeline.cache
+        self._cache = self._pipeline.cache
         self._shelf = Shelf("search")
         self._signature = cache_key(model.signature, space.signature)
+
+    def close(self) -> None:
+        if not self.has_captions:
+            self._pipeline.close()
 
     def entries(self, clips: Sequence[Clip]) -> Iterator[Entry | Failure]:
         """First those that are known, then the rest as they are indexed."""
@@ -73,7 +84,7 @@ class Index:
         with bar("Indexing", len(group)) as show:
             done = 0
             clips = [clip for clip, _ in group]
-            each = self._model.pipeline.parts(clips, shots, lambda share: show(done + share))
+            each = self._pipeline.parts(clips, shots, lambda share: show(done + share))
             for (clip, key), parts in zip(group, each, strict=True):
                 try:
                     self._shelf.put(self._key(clip, key, shots), made := self._packed(clip, parts))
@@ -83,16 +94,21 @@ class Index:
                 show(done := done + 1)
 
     def _packed(self, clip: Clip, parts: Parts) -> bytes:
-        captions, vectors = [], []
-        for features in parts:
-            if isinstance(features, VideoError):
-                raise features
-            captions.append(self._model.describe(clip, features))
+        captions, vectors, times = [], [], []
+        for features in map(readable, parts):
+            if self.has_captions:
+                captions += self._model.describe([(clip, features)])
+            else:
+                span = features.start, features.end
+                captions.append(Caption(None, *span, "", None, (), warning=features.warning))
+                times.append(features.streams["times"].round(3).tolist())
             vectors.append(self._space.frames(features).astype(np.float16))
-        shots = [shot for shot in merged(captions) if not isinstance(shot, Failure)]
+        joined = merged(captions) if self.has_captions else captions
+        shots = [shot for shot in joined if not isinstance(shot, Failure)]
         outline = {
             "parts": [(part.start, part.end) for part in captions],
             "shots": [(shot.start, shot.end, shot.caption, shot.warning) for shot in shots],
+            "times": times,  # Of keyframes. Other frames are evenly spaced.
         }
         return json.dumps(outline).encode() + b"\0" + np.stack(vectors).tobytes()
 

@@ -5,7 +5,9 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from clipsay.captioning.results import Failure, Hit
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
 from clipsay.graphs import Floats
+from clipsay.search.confirming import PATIENCE, confirmed
 from clipsay.search.index import Entry, Index
 from clipsay.search.space import Space
 
@@ -30,9 +33,9 @@ class _Scored(NamedTuple):
 
 
 def search(
-    model: "Model", text: str, inputs: Sequence[Clip | Failure], top: int
+    model: "Model", text: str, inputs: Sequence[Clip | Failure], top: int, per_video: int
 ) -> list[Hit | Failure]:
-    _check(text, top)
+    _check(text, min(top, per_video))
     space = Space(model.folder, model.engine)
     index = Index(model, space)
     clips = [*{replace(item, captions=()): None for item in inputs if isinstance(item, Clip)}]
@@ -45,13 +48,19 @@ def search(
             else:
                 yield entry
 
-    with ThreadPoolExecutor(1) as pool:  # The text sides load while the files are looked up.
+    # The text sides load while the files are looked up.
+    with ThreadPoolExecutor(1) as pool, closing(index):
         query = pool.submit(space.text, text)
         scored = _scored(readable(), query, model.folder.config.recipe.frames)
-        # The best shots lie in no more videos than there are shots to list.
-        best = heapq.nlargest(top, scored, key=lambda video: video.pooled.max())
-    hits = (hit for video in best for hit in _hits(video))
-    return [*heapq.nlargest(top, hits, key=lambda hit: hit.score), *failures]
+        # The best shots lie in no more videos than there are shots to try.
+        tried = top if index.has_captions else top * PATIENCE
+        best = heapq.nlargest(tried, scored, key=lambda video: video.pooled.max())
+    by_score = attrgetter("score")
+    if index.has_captions:
+        hits = (hit for video in best for hit in heapq.nlargest(per_video, _hits(video), by_score))
+        return [*heapq.nlargest(top, hits, by_score), *failures]
+    matches = sorted((hit for video in best for hit in _hits(video)), key=by_score, reverse=True)
+    return [*confirmed(model, text, matches, top, per_video), *failures]
 
 
 def _check(text: str, top: int) -> None:
@@ -62,7 +71,7 @@ def _check(text: str, top: int) -> None:
     if text.encode(errors="replace").decode() != text:
         raise UsageError("the text to search for is not UTF-8")
     if top < 1:
-        raise UsageError(f"top must be at least 1, not {top}")
+        raise UsageError(f"top and per_video must be at least 1, not {top}")
 
 
 def _scored(entries: Iterator[Entry], query: Future[Floats], frames: int) -> Iterator[_Scored]:
@@ -90,7 +99,8 @@ def _hits(video: _Scored) -> Iterator[Hit]:
     for start, end, caption, warning in outline["shots"]:
         first, after = np.searchsorted(starts, [start, end])
         part = first + pooled[first:after].argmax()
-        share = (scores[part].argmax() + 0.5) / scores.shape[1]
+        share = ((frame := scores[part].argmax()) + 0.5) / scores.shape[1]
         time = round(float(starts[part] + share * (ends[part] - starts[part])), 3)
+        time = outline["times"][part][frame] if outline.get("times") else time
         score = float(pooled[part])
         yield Hit(str(clip.video), start, end, caption, score, time, clip.id or None, warning)

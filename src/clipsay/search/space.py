@@ -7,21 +7,18 @@ Nothing depends on the other videos, so a shot has one score, among three files 
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from clipsay import hub
 from clipsay.errors import ModelError
-from clipsay.features.backbones import identity, text_side
+from clipsay.features.backbones import identity, read_text
 from clipsay.features.extractor import Features
-from clipsay.features.texts import text_vectors
-from clipsay.graphs import EXPORTER_VERSION, Engine, Floats, Graph
+from clipsay.features.texts import ORDINARY, ordinary_sentences
+from clipsay.graphs import EXPORTER_VERSION, Engine, Floats
 from clipsay.runtime.folder import ModelFolder
-from clipsay.search.tokenising import token_ids
 from clipsay.storage import Shelf, cache_key
 
-_BACKGROUND = Path(__file__).with_name("background.txt")
 _WEIGHTS = {"siglip": 1.0, "xclip": 0.6}  # Of each family with a text side; chosen on MSR-VTT.
 
 
@@ -38,10 +35,9 @@ class _Side:
 class Space:
     def __init__(self, model: ModelFolder, engine: Engine) -> None:
         self._engine, self._shelf = engine, Shelf("queries")
-        sentences = _BACKGROUND.read_text().splitlines()
-        self.signature = cache_key(repr(_WEIGHTS), *sentences)
+        self.signature = cache_key(repr(_WEIGHTS), ORDINARY.read_text())
         self._sides = [
-            _Side(name, backbone, weight, text_vectors(backbone, sentences, engine))
+            _Side(name, backbone, weight, ordinary_sentences(backbone, engine))
             for name, stream in model.config.recipe.streams.items()
             if stream.output == "frames"
             and (weight := _WEIGHTS.get(self._family(backbone := stream.backbone.name)))
@@ -76,11 +72,7 @@ class Space:
         return family.decode()
 
     def _read(self, backbone: str, text: str) -> Floats:
-        """As TextTower, but quick to start."""
         key = cache_key(EXPORTER_VERSION, identity(backbone), self._engine.precision, text)
         if (vector := self._shelf.get(key)) is None:
-            folder = text_side(backbone, self._engine)
-            tokens = np.array([token_ids(folder / "tokenizer.json", text)])
-            outputs = Graph(folder / "text.onnx", self._engine.device)({"tokens": tokens})
-            self._shelf.put(key, vector := outputs["vectors"].tobytes())
+            self._shelf.put(key, vector := read_text(backbone, self._engine)(text).tobytes())
         return np.frombuffer(vector, np.float32)

@@ -13,6 +13,7 @@ _DENIAL = re.compile(
     r"(?:\b(?:no|not(?! only)|never|without|nobody|cannot|neither|nor)|n['\u2019]t)\b[^.,;!?]*$",
     re.IGNORECASE,
 )
+_LIST = re.compile(r"(?: [\w-]+)?(?:,(?: [\w-]+){1,3})*,? n?or\b", re.IGNORECASE)
 # The dictionary holds only nouns, verbs and adjectives.
 _SMALL_WORDS = frozenset(
     """a about above across after against all along also among an and another any are around as at
@@ -51,12 +52,15 @@ def is_foreign(text: str, known: Container[str]) -> bool:
     return lead < -1 and len(latin) > 1
 
 
-def denied(text: str, words: Sequence[ContentWord]) -> list[bool]:
-    """Which words a "no", "not" or "without" denies: the next one, past its attributes."""
-    flags, is_pending, at = [], False, 0
+def denied(text: str, words: Sequence[ContentWord], at: int = 0) -> list[bool]:
+    """Which words a "no", "not" or "without" after `at` denies.
+
+    It is the next one, past its attributes, and the rest of a list that ends in "or".
+    """
+    flags, is_pending = [], False
     for word, following in zip_longest(words, words[1:]):
         is_pending = is_pending or bool(_DENIAL.search(text, at, word.start))
         leads_on = word.kind == "attribute" and following and following.start == word.end + 1
         flags.append(is_pending and not leads_on)
-        is_pending, at = is_pending and bool(leads_on), word.end
+        is_pending, at = is_pending and bool(leads_on or _LIST.match(text, word.end)), word.end
     return flags

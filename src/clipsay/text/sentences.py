@@ -29,8 +29,12 @@ def sentence(words: Sequence[str], english: bool = True) -> str:
     text = _INNER_SPACE.sub("", _CLITIC.sub("", " ".join(words)))
     if english:
         text = text.replace(" s ", "'s ")  # Some datasets turn apostrophes into spaces.
-        text = _AN_BEFORE_CONSONANT.sub("a", _A_BEFORE_VOWEL.sub("an", text))
+        text = with_fitting_articles(text)
     return f"{text[:1].upper()}{text[1:]}." if text else ""
+
+
+def with_fitting_articles(text: str) -> str:
+    return _AN_BEFORE_CONSONANT.sub("a", _A_BEFORE_VOWEL.sub("an", text))
 
 
 def is_english(commonest_words: Sequence[str]) -> bool:

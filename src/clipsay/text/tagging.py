@@ -84,6 +84,12 @@ def in_dictionary(word: str) -> bool:
     return bool(_tagger().lexicon.readings(word))
 
 
+def verb_lemma(word: str) -> str | None:
+    """Of a word that can be an inflected verb, whatever it is in its sentence."""
+    lexicon, plain = _tagger().lexicon, normalised(word)
+    return lexicon.lemma(plain, "verb") if "verb+" in lexicon.readings(plain) else None
+
+
 def signature() -> str:
     """Pins the tagger's weights."""
     return f"tagger:{file_digest(WEIGHTS)[:8]}"

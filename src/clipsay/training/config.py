@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from clipsay.errors import UsageError
 from clipsay.features.recipe import Recipe
-from clipsay.runtime.config import GroundedSettings, NetworkSettings, Search, Share
+from clipsay.runtime.config import GroundedSettings, NetworkSettings, Search, Share, VlmSettings
 from clipsay.settings import Settings
 
 
@@ -28,7 +28,7 @@ class Schedule(Settings):
     epochs: PositiveInt = 30  # An epoch shows each caption once.
     patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
     learning_rate: PositiveFloat = 1e-3
-    # The last epochs, a third at most, in which the default model learns from its own sentences.
+    # The last epochs, a third at most, in which a grounded model learns from its own sentences.
     practice: NonNegativeInt = 0
     practice_rate: PositiveFloat = 3e-4
     beta2: Share = 0.999  # Adam's.
@@ -72,12 +72,24 @@ class RunConfig(Settings):
             first = error.errors()[0]
             key = ".".join(str(part) for part in first["loc"] if part != self.network.architecture)
             raise UsageError(f"--set {key}: {first['msg']}") from None
-        schedule, is_default = changed.training, isinstance(changed.network, GroundedSettings)
-        if is_default and schedule.strategy != "teacher_forcing":
+        schedule, network = changed.training, changed.network
+        if isinstance(network, VlmSettings) and not _suits_vlm(changed.recipe, self.recipe):
+            raise UsageError(
+                "--set: of the default preset's backbones, only pictures.name can change"
+            )
+        if (
+            isinstance(network, GroundedSettings | VlmSettings)
+            and schedule.strategy != "teacher_forcing"
+        ):
             raise UsageError(f"--set strategy={schedule.strategy}: is for the two papers' models")
-        if schedule.practice and not is_default:
-            raise UsageError("--set practice: is for the default preset")
+        if schedule.practice and not isinstance(network, GroundedSettings):
+            raise UsageError("--set practice: is for the grounded preset")
         return changed
+
+
+def _suits_vlm(recipe: Recipe, preset: Recipe) -> bool:
+    """The checker is calibrated on the preset's keyframes and matcher."""
+    return bool(recipe.pictures and recipe.keyframes and recipe.streams == preset.streams)
 
 
 def _keys(tree: dict[str, Any]) -> Iterator[str]:

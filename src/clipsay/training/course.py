@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from clipsay.datasets import Clip
 from clipsay.features.store import Store
-from clipsay.models.captioner import Captioner
+from clipsay.models.captioner import Trainable
 from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import RunConfig
 from clipsay.training.examples import Example
@@ -26,8 +27,8 @@ class Material:
 
 @dataclass(frozen=True)
 class Course:
-    captioner: Captioner
+    captioner: Trainable
     examples: Sequence[Example]
-    write: Callable[[Captioner], list[str]]  # A caption for each validation clip.
+    write: Callable[[Any], list[str]]  # A caption for each validation clip.
     files: Mapping[str, bytes] = field(default_factory=dict)  # The rest of the model's folder.
-    practice: Callable[[Captioner], Objective] | None = None  # For the run's last epochs.
+    practice: Callable[[Any], Objective] | None = None  # For the run's last epochs.

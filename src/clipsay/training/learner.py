@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel
 
 from clipsay.errors import TrainingError
-from clipsay.models.captioner import Batch, Captioner, Tensors
+from clipsay.models.captioner import Batch, Tensors, Trainable
 from clipsay.runtime.network import group, ports
 from clipsay.training.config import Schedule
 from clipsay.training.objectives import Objective
@@ -34,7 +34,7 @@ class Learner:
         self._model, self._optimiser = accelerator.prepare(objective, optimiser)
 
     @property
-    def best_guess(self) -> Captioner:
+    def best_guess(self) -> Trainable:
         """The weights to validate and keep."""
         return self._average.module if self._schedule.averaging else self._captioner  # type: ignore[return-value]
 

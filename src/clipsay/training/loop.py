@@ -9,7 +9,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 
-from clipsay.models.captioner import Captioner
+from clipsay.models.captioner import Trainable
 from clipsay.models.loading import load_captioner, save_captioner
 from clipsay.progress import notice, track
 from clipsay.runtime.folder import ModelFolder
@@ -23,7 +23,7 @@ from clipsay.training.run import Record, Run
 
 def fit(
     course: Course,
-    validate: Callable[[Captioner], float],
+    validate: Callable[[Trainable], float],
     schedule: Schedule,
     run: Run,
     accelerator: Accelerator,

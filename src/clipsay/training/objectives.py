@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
-from clipsay.models.captioner import Batch, Captioner, Tensors
+from clipsay.models.captioner import Batch, Tensors, Trainable
 from clipsay.models.encoders import BidirectionalEncoder
 from clipsay.models.means import masked_mean
 from clipsay.models.recurrent import Reading, Recurrent
@@ -16,7 +16,7 @@ from clipsay.training.config import Sampling, Schedule
 class Objective(nn.Module):
     """Teacher forcing: the decoder reads each caption's true words."""
 
-    def __init__(self, captioner: Captioner) -> None:
+    def __init__(self, captioner: Trainable) -> None:
         super().__init__()
         self.captioner = captioner
 
@@ -106,7 +106,7 @@ def _states(reading: Reading, present: Tensor) -> Tensor:
     return functional.embedding(reading.rows[present], reading.outputs)
 
 
-def objective_of(captioner: Captioner, schedule: Schedule) -> Objective:
+def objective_of(captioner: Trainable, schedule: Schedule) -> Objective:
     if schedule.strategy == "teacher_forcing":
         return Objective(captioner)
     assert isinstance(captioner, Recurrent)  # `RunConfig` has seen to it.

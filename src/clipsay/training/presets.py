@@ -2,7 +2,13 @@
 
 from clipsay.errors import UsageError
 from clipsay.features.recipe import Backbone, Recipe, Stream
-from clipsay.runtime.config import BoundarySettings, GroundedSettings, Search, ThvcSettings
+from clipsay.runtime.config import (
+    BoundarySettings,
+    GroundedSettings,
+    Search,
+    ThvcSettings,
+    VlmSettings,
+)
 from clipsay.training.config import RunConfig, Schedule
 
 _SIGLIP = Backbone(name="google/siglip2-base-patch16-224", size=160)
@@ -18,6 +24,20 @@ QUICK_STREAMS = Recipe(
 )
 
 _DEFAULT = RunConfig(
+    recipe=Recipe(
+        frames=4,
+        streams={"appearance": Stream(backbone=_SIGLIP)},
+        keyframes=True,
+        pictures=Backbone(name="HuggingFaceTB/SmolVLM2-500M-Video-Instruct", size=512),
+    ),
+    network=VlmSettings(),
+    search=Search(max_words=30),
+    training=Schedule(
+        epochs=8, patience=3, learning_rate=5e-4, beta2=0.99, gradient_clip=1, clips_per_step=4
+    ),
+)
+
+_GROUNDED = RunConfig(
     recipe=Recipe(
         frames=4,
         streams={"appearance": Stream(backbone=_SIGLIP), "motion": Stream(backbone=_XCLIP)},
@@ -66,6 +86,7 @@ _BOUNDARY = RunConfig(
 
 PRESETS = {
     "default": _DEFAULT,
+    "grounded": _GROUNDED,
     "thvc": _THVC,
     "thvc-quick": _THVC_QUICK,
     "boundary": _BOUNDARY,

@@ -13,9 +13,10 @@ from clipsay.errors import DatasetError, UsageError
 from clipsay.features.store import Store
 from clipsay.graphs import Device
 from clipsay.progress import notice
-from clipsay.runtime.config import BoundarySettings, GroundedSettings
-from clipsay.runtime.folder import ModelFolder
+from clipsay.runtime.config import BoundarySettings, GroundedSettings, VlmSettings
+from clipsay.runtime.folder import BUNDLED, ModelFolder
 from clipsay.storage import cache_key
+from clipsay.training.adapting import adapter_course
 from clipsay.training.checks import check, extract, without_blanks
 from clipsay.training.config import RunConfig
 from clipsay.training.course import Course, Material
@@ -31,10 +32,12 @@ _COURSES: dict[str, Callable[[Material], Course]] = {
     "thvc": paper_course,
     "boundary": paper_course,
     "grounded": grounded_course,
+    "vlm": adapter_course,
 }
 
 # On fewer clips than this, CIDEr is mostly luck, and may favour an epoch that cannot yet write.
 _ENOUGH_CLIPS, _STEPS_TO_WRITE = 10, 200
+_FEW_CLIPS = 50  # An adapter learns from so few that each may hold a word of its own.
 
 
 def train(
@@ -55,13 +58,17 @@ def train(
     What `text` says of the `withheld` clips is not learnt.
     """
     if text and not isinstance(config.network, GroundedSettings):
-        raise UsageError("--text: only the default preset, on video, learns from text alone")
+        raise UsageError("--text: only the grounded preset, on video, learns from text alone")
+    start = start or _bundled_start(config)
     accelerator = make_accelerator(device, config.training.mixed_precision, trackers, output)
     clips, validation = without_blanks(clips), without_blanks(validation or ())
     predicts = isinstance(config.network, BoundarySettings) and config.network.prediction
     captioned = validation if predicts and any(c.captions for c in clips) else clips + validation
     check(captioned, clips + validation, store, start.config.widths if start else {})
-    if not validation:
+    if not validation and isinstance(config.network, VlmSettings) and len(clips) < _FEW_CLIPS:
+        notice(f"Training on all {len(clips)} clips, which are too few to set any aside.")
+        validation = clips[:_ENOUGH_CLIPS]
+    elif not validation:
         clips, validation = set_aside(clips, "validation")
     if len(validation) < 2:
         raise DatasetError("validation needs at least two clips, as CIDEr does")
@@ -74,6 +81,18 @@ def train(
         return
     with run.held() if accelerator.is_main_process else nullcontext():
         _learn(material, run, accelerator)
+
+
+def _bundled_start(config: RunConfig) -> ModelFolder | None:
+    """The default preset goes on from the bundled adapters, where they fit."""
+    if not isinstance(config.network, VlmSettings) or config.network.scratch:
+        return None
+    bundled = ModelFolder.open(BUNDLED)
+    fitting = VlmSettings(style=config.network.style)
+    if (config.recipe.pictures, config.network) == (bundled.config.recipe.pictures, fitting):
+        return bundled
+    notice("Starting from the base model alone: the bundled adapters do not fit these settings.")
+    return None
 
 
 def _learn(material: Material, run: Run, accelerator: Accelerator) -> None:

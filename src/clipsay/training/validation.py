@@ -7,7 +7,7 @@ from clipsay.decoding.beam import beam_search
 from clipsay.decoding.rules import Rules
 from clipsay.metrics.cider import cider
 from clipsay.models.adapter import TorchNetwork
-from clipsay.models.captioner import Captioner
+from clipsay.models.captioner import Captioner, Trainable
 from clipsay.runtime.padding import stack_streams
 from clipsay.runtime.protocol import Arrays
 from clipsay.text.vocabulary import Vocabulary
@@ -34,7 +34,7 @@ def write_captions(
 
 
 def validate(
-    captioner: Captioner, clips: Sequence[Clip], write: Callable[[Captioner], list[str]]
+    captioner: Trainable, clips: Sequence[Clip], write: Callable[[Trainable], list[str]]
 ) -> float:
     references = [[" ".join(caption_words(text)) for text in clip.captions] for clip in clips]
     return cider(write(captioner), references)

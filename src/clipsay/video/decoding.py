@@ -57,7 +57,7 @@ class Playback:
         codec = None
         for step in _plan(track.packets(start, end), wants, 0 if exact else RUN_ON):
             if codec is None:
-                codec = _opened(step.coded.packet.stream.codec_context)
+                codec = _opened(step.coded.packet.stream.codec_context, track.x264_build)
             elif step.after_gap:
                 yield from self._drain(codec)
             if progressive and codec.name in _CAN_DROP_FRAMES:
@@ -119,9 +119,11 @@ def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step
             after_gap = False
 
 
-def _opened(codec: VideoCodecContext) -> VideoCodecContext:
+def _opened(codec: VideoCodecContext, x264_build: str | None) -> VideoCodecContext:
     if not codec.is_open:
         codec.options = {"max_pixels": str(MAX_PIXELS)}
+        if x264_build:  # Before build 151 it wrote 4:4:4 wrongly, which FFmpeg undoes if it knows.
+            codec.options["x264_build"] = x264_build
         large = codec.width * codec.height >= _THREADED_PIXELS
         codec.thread_type = "AUTO"
         codec.thread_count = min(os.cpu_count() or 1, 4) if large else 1

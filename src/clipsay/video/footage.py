@@ -1,6 +1,6 @@
 """What is asked of a video, and what comes back."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +35,10 @@ class Sampling:
         instants = (firsts[:, None] + np.linspace(0, length, self.burst)).ravel()
         return np.clip(instants + SLACK, start, max(start, end - SLACK))
 
+    def frames(self, pixels: Sequence[Pixels], start: float, end: float) -> "Frames":
+        """From the frame on show at each of its instants."""
+        return Frames(np.stack(pixels), self.moments(start, end))
+
 
 @dataclass(frozen=True)
 class Frames:
@@ -59,9 +63,8 @@ def gather(
 ) -> dict[Sampling, Frames]:
     """Stacks `look(instant, size)` for every frame that the samplings take from a span."""
     return {
-        sampling: Frames(
-            np.stack([look(instant, sampling.size) for instant in sampling.instants(start, end)]),
-            sampling.moments(start, end),
+        sampling: sampling.frames(
+            [look(instant, sampling.size) for instant in sampling.instants(start, end)], start, end
         )
         for sampling in samplings
     }

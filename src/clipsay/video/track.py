@@ -1,6 +1,7 @@
 """A file's picture as packets on one clock, with its true start and end. Nothing is decoded."""
 
 import math
+import re
 from bisect import bisect_right, insort
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -60,6 +61,7 @@ class Track:
         self._depth = _REORDERING if self.stream.codec_context.codec.reorder else 1
         self._origin = self.start = 0.0
         self._damaged_at = math.inf
+        self.x264_build: str | None = None  # The encoder's version, which only one packet tells.
         self._origin, self.start = self._find_start()
         self.end, last = self._find_end()
         self.truncated = self._is_truncated(last)
@@ -128,10 +130,12 @@ class Track:
 
     def _find_start(self) -> tuple[float, float]:
         """The stamp that a player calls zero, and the time of the first picture after it."""
-        times = [coded.time for coded in islice(self._shown_from(0), self._depth)]
-        if not times:
+        head = list(islice(self._shown_from(0), self._depth))
+        if not head:
             raise UnreadableError("holds no whole frame of video")
-        first, earliest = min(times), self._container.start_time
+        if build := re.search(rb"x264 - core (\d{1,4})", memoryview(head[0].packet)[:4096]):
+            self.x264_build = build[1].decode()
+        first, earliest = min(coded.time for coded in head), self._container.start_time
         lead = first - earliest / av.time_base if earliest is not None else 0
         return (first - lead, lead) if lead > _NOTICEABLE else (first, 0.0)
 

@@ -31,6 +31,7 @@ Shots = Annotated[
     bool | None, Form(description="A caption for each shot. By default, for over a minute.")
 ]
 Brief = Annotated[bool, Form(description="A short, plain sentence.")]
+Detail = Annotated[bool, Form(description="A paragraph, with setting, light and camera motion.")]
 Captions = Annotated[
     list[str], Form(max_length=100, description="What to check. Give it up to 100 times.")
 ]
@@ -75,11 +76,12 @@ async def caption(
     video: Video,
     shots: Shots = None,
     brief: Brief = False,
+    detail: Detail = False,
     start: Start = None,
     end: End = None,
 ) -> Response:
     """Says what happens in a video."""
-    return await _records(request, Question(_name(video), start, end, shots, brief))
+    return await _records(request, Question(_name(video), start, end, shots, brief, detail))
 
 
 @router.post("/check", responses=_ANSWERS)
@@ -91,15 +93,14 @@ async def check(
 
 
 @router.get("/health", response_description="The status, the version, and whether it can check.")
-async def health(request: Request) -> dict[str, object]:
+async def health() -> dict[str, object]:
     """Answers at once, however full the queue is."""
-    return {"status": "ok", "version": clipsay.__version__, "check": request.app.state.desk.checks}
+    return {"status": "ok", "version": clipsay.__version__, "check": True}
 
 
 @router.get("/", include_in_schema=False)
 async def page(request: Request) -> Response:
-    state = request.app.state
-    values = {"checks": state.desk.checks, "megabytes": state.limits.megabytes}
+    values = {"megabytes": request.app.state.limits.megabytes}
     html = render("page.html", ["cards.js", "page.js"], __package__, **values)
     return HTMLResponse(html, headers=_UNFRAMED)
 

@@ -9,7 +9,6 @@ import numpy as np
 from clipsay.captioning.inputs import file_clip
 from clipsay.captioning.model import Model
 from clipsay.captioning.results import Caption, Failure, Results
-from clipsay.errors import CaptionError
 from clipsay.report.cards import Card, Saying, evidence_times, pieces
 from clipsay.report.stills import Stills, side_for, take_stills
 from clipsay.video import Decoder
@@ -22,26 +21,26 @@ class Question:
     end: float | None = None
     shots: bool | None = None
     brief: bool = False
+    detail: bool = False
     captions: Sequence[str] = ()  # To check, in place of writing any.
 
 
 class Desk:
     def __init__(self, model: Model) -> None:
-        """Describes some noise, so that no request waits for a download or a conversion."""
+        """Describes a gradient, so that no request waits for a download or a conversion."""
         self._model, self._decoder = model, Decoder()
-        model.caption(np.random.default_rng(0).integers(256, size=(8, 64, 64, 3), dtype=np.uint8))
-        self.checks = model.can_check
+        model.caption(np.resize(np.arange(192, dtype=np.uint8), (8, 64, 64, 3)))
 
     def answer(self, question: Question, path: Path) -> Results:
         start, end = question.start, question.end
         if not question.captions:
-            shots, brief = question.shots, question.brief
-            results = self._model.caption_all(path, brief=brief, shots=shots, start=start, end=end)
-        elif self.checks:
+            shots, brief, detail = question.shots, question.brief, question.detail
+            results = self._model.caption_all(
+                path, brief=brief, detail=detail, shots=shots, start=start, end=end
+            )
+        else:
             clip = replace(file_clip(path, start, end), captions=tuple(question.captions))
             results = self._model.check_all([clip])
-        else:
-            raise CaptionError("this model cannot measure support; only the default preset can")
         for result in results:
             if isinstance(result, Failure):
                 result = replace(result, error=result.error.replace(str(path), question.name))
@@ -62,5 +61,5 @@ class Desk:
 
     def close(self) -> None:
         """Ends the decoders, and so any job that is under way."""
-        self._model.pipeline.close()
+        self._model.close()
         self._decoder.close()

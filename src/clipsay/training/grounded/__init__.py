@@ -1,1 +1,1 @@
-"""Training the default model: first its grounder, mostly in closed form, then its decoder."""
+"""Training the grounded model: first its grounder, mostly in closed form, then its decoder."""

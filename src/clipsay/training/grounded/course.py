@@ -1,4 +1,4 @@
-"""The default model's course."""
+"""The grounded model's course."""
 
 from collections.abc import Sequence
 from functools import partial

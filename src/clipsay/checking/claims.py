@@ -15,14 +15,14 @@ class Claim(NamedTuple):
     words: list[ContentWord]
 
 
-def read_claim(caption: str, known: Container[str]) -> Claim:
+def read_claim(caption: str, known: Container[str] = (), what: str = "caption") -> Claim:
     """`known` are words that count as English although a dictionary lacks them."""
     if not caption.strip():
-        raise CaptionError("the caption is empty")
+        raise CaptionError(f"the {what} is empty")
     if len(caption) > MOST_CHARACTERS:
-        raise CaptionError(f"the caption is over the limit of {MOST_CHARACTERS:,} characters")
+        raise CaptionError(f"the {what} is over the limit of {MOST_CHARACTERS:,} characters")
     if is_foreign(caption, known):
-        raise CaptionError("the caption is not in English, the only language that can be checked")
+        raise CaptionError(f"the {what} is not in English, the only language that can be checked")
     if not (words := content_words(caption)):
-        raise CaptionError("the caption has no content words: it names no object, action or trait")
+        raise CaptionError(f"the {what} has no content words: it names no object, action or trait")
     return Claim(caption, words)

@@ -1,0 +1,1 @@
+"""How far a video supports any words: evidence, its calibration, and what uses it."""

@@ -1,0 +1,104 @@
+"""Evidence to support: the probability that a video shows each of a caption's words."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from clipsay.captioning.results import Word
+from clipsay.checking.claims import Claim
+from clipsay.checking.evidence import Evidence, EvidenceExtractor
+from clipsay.checking.phrases import Phrase, phrases_of
+from clipsay.features.pictures import Scene
+from clipsay.graphs import Array, Floats
+from clipsay.models.vlm.reading import Reading
+
+# The weights of three logistic regressions, which tools/calibrate.py fits.
+CALIBRATION = Path(__file__).with_name("calibration.json")
+WEIGHTS: dict[str, list[float]] = json.loads(CALIBRATION.read_bytes())
+
+_SURE = 4.0  # Log-odds.
+_MOST_PHRASES = 5  # Or a long enough sentence would excuse any word.
+_TRUE_OF_BLANKS = {
+    "black": "black dark blank empty plain",
+    "blank": "blank empty plain solid color colour",
+    "noise": "noise noisy static random grain",
+}
+_FRAMING = "screen show video picture image frame background"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How far each of a claim's words is shown, before any denial is taken into account."""
+
+    phrases: Sequence[Phrase]
+    shown: Floats  # Log-odds.
+    times: Floats  # Of each one's best frame.
+
+    @property
+    def odds(self) -> Floats:
+        """That each word is true."""
+        return np.where([phrase.is_denied for phrase in self.phrases], -self.shown, self.shown)
+
+    @classmethod
+    def joined(cls, sentences: Sequence["Verdict"]) -> "Verdict":
+        phrases = [phrase for each in sentences for phrase in each.phrases]
+        return cls(phrases, *np.hstack([(each.shown, each.times) for each in sentences]))
+
+    def or_better(self, other: "Verdict") -> "Verdict":
+        """With each word that it does not find taken from `other`, if that finds it more."""
+        theirs = (self.shown < 0) & (other.shown > self.shown)
+        found = np.where(theirs, (other.shown, other.times), (self.shown, self.times))
+        return Verdict(self.phrases, *found)
+
+    def supports(self) -> tuple[float | None, tuple[Word, ...]]:
+        """The caption's support, which is its weakest word's, and its words."""
+        found = zip(self.phrases, probability(self.odds).tolist(), self.times.tolist(), strict=True)
+        words = tuple(Word(p.word.text, round(odds, 4), round(time, 3)) for p, odds, time in found)
+        return min((word.support or 0 for word in words), default=None), words
+
+
+class Checker:
+    def __init__(self, evidence: EvidenceExtractor) -> None:
+        self._evidence = evidence
+
+    def __call__(self, seen: Reading | Scene, claim: Claim) -> Verdict:
+        """A blank scene has no pictures to read."""
+        phrases = phrases_of(*claim)
+        if isinstance(seen, Scene):
+            true = f"{_FRAMING} {_TRUE_OF_BLANKS[seen.blank or 'blank']}".split()
+            shown = [_SURE if phrase.word.lemma in true else -_SURE for phrase in phrases]
+            return Verdict(phrases, np.array(shown), np.full(len(phrases), seen.times[0]))
+        if not phrases:
+            return Verdict(phrases, np.zeros(0, np.float32), np.zeros(0, np.float32))
+        evidence = self._evidence(seen, phrases)
+        weights = [WEIGHTS["thing" if p.kind == "object" else "trait"] for p in phrases]
+        shown = (predictors(evidence) * weights).sum(1) + _prior(phrases)
+        return Verdict(phrases, shown, seen.scene.times[evidence.matched.argmax(1)])
+
+
+def predictors(evidence: Evidence) -> Floats:
+    return np.stack([evidence.asked, evidence.matched.max(1), np.ones_like(evidence.asked)], 1)
+
+
+def _prior(phrases: Sequence[Phrase]) -> Floats:
+    """Log-odds. A wrong sentence mostly has one wrong phrase, so each of many is likelier true."""
+    sizes = Counter(sentence for sentence, _ in {(p.sentence, p.text) for p in phrases})
+    signs = np.array([-1 if phrase.is_denied else 1 for phrase in phrases])
+    odds: Floats = signs * np.log([min(sizes[p.sentence], _MOST_PHRASES) for p in phrases])
+    return odds
+
+
+def anywhere(verdicts: Sequence[Verdict]) -> Verdict:
+    """A word need only be shown in one part, but each more part is one more chance of a fluke."""
+    shown, times = np.array([(each.shown, each.times) for each in verdicts]).swapaxes(0, 1)
+    best = times[shown.argmax(0), np.arange(shown.shape[1])]
+    return Verdict(verdicts[0].phrases, shown.max(0) - 0.5 * np.log(len(verdicts)), best)
+
+
+def probability(odds: Array) -> Floats:
+    chances: Floats = 1 / (1 + np.exp(-odds))
+    return chances

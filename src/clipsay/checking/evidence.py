@@ -1,0 +1,63 @@
+"""Two models' opinions of a phrase: the language model is asked, and SigLIP2 matches its text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from clipsay.checking.phrases import Phrase
+from clipsay.features.backbones import read_text
+from clipsay.features.texts import ordinary_sentences
+from clipsay.graphs import Engine, Floats
+from clipsay.models.vlm import prompts
+from clipsay.models.vlm.language import LanguageModel
+from clipsay.models.vlm.reading import Reading
+
+_AT_ONCE = 48  # Questions in a pass. Its attention grows with their square.
+_LONGEST = 100  # Characters of a phrase.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    asked: Floats  # The log-odds of "Yes" against "No", (phrases,).
+    # How well each keyframe matches the phrase's noun, in standard deviations above what it gets
+    # from ordinary sentences, (phrases, frames).
+    matched: Floats
+
+
+class EvidenceExtractor:
+    def __init__(self, language: LanguageModel, matcher: str, engine: Engine) -> None:
+        self._language = language
+        self._answers = [language.encode(answer)[0] for answer in (" Yes", " No")]
+        self._ordinary = ordinary_sentences(matcher, engine)
+        self._vector = lru_cache(4096)(read_text(matcher, engine))
+
+    def __call__(self, reading: Reading, phrases: Sequence[Phrase]) -> Evidence:
+        frames = reading.scene.appearance
+        texts = [_indefinite(phrase.text, phrase.noun) for phrase in phrases]
+        nouns = [self._vector(_indefinite(p.noun or p.text, p.noun)) for p in phrases]
+        usual = np.einsum("sw,fw->sf", self._ordinary, frames)
+        matched = (np.einsum("pw,fw->pf", nouns, frames) - usual.mean(0)) / usual.std(0)
+        answers = self._ask(reading, list(dict.fromkeys(texts)))
+        return Evidence(np.array([answers[text] for text in texts], np.float32), matched)
+
+    def _ask(self, reading: Reading, texts: Sequence[str]) -> dict[str, float]:
+        """The instruction comes first, so that all the questions share it."""
+        language, odds = self._language, list[float]()
+        for at in range(0, len(texts), _AT_ONCE):
+            asking = (f"Answer yes or no. Can you see {t}?" for t in texts[at : at + _AT_ONCE])
+            branches = [language.encode(prompts.turn(question)) for question in asking]
+            logits = language.logits(
+                language.read_branches(reading.memory, branches), self._answers
+            )
+            odds += (logits[:, 0] - logits[:, 1]).tolist()
+        return dict(zip(texts, odds, strict=True))
+
+
+def _indefinite(text: str, noun: str) -> str:
+    is_plural = noun.endswith(("s", "men", "people", "children")) and not noun.endswith(
+        ("ss", "us")
+    )
+    article = "" if is_plural or not noun else "an " if text[0] in "aeiou" else "a "
+    return f"{article}{text}"[:_LONGEST]

@@ -1,0 +1,45 @@
+"""`clipsay tag`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from clipsay.cli import options
+
+
+def tag(
+    paths: Annotated[list[Path], typer.Argument(help="Videos, folders or datasets.")],
+    labels: Annotated[
+        list[str], typer.Option(metavar="A,B", help="What to look for, as in person,animal,car.")
+    ],
+    format: Annotated[
+        Literal["text", "jsonl", "csv"], typer.Option(help="Of the results.")
+    ] = "text",
+    start: options.SecondsOption = None,
+    end: options.SecondsOption = None,
+    videos: options.VideosOption = None,
+    device: options.DeviceOption = "cpu",
+    precision: options.PrecisionOption = None,
+    cache: Annotated[bool, typer.Option(help="Keep and reuse features.")] = True,
+) -> None:
+    """Say which of some labels each video shows, and when."""
+    from clipsay.captioning.model import load_model
+    from clipsay.captioning.results import Failure
+    from clipsay.outputs.lines import json_line, report
+    from clipsay.outputs.tags import HEADER, tag_line, tag_row
+
+    model = load_model(device=device, precision=precision, cache=cache)
+    results = model.tag(paths, ",".join(labels), start=start, end=end, videos=videos)
+    if format == "csv":
+        print(HEADER)
+    failed, told = False, None
+    for result in results:
+        if isinstance(result, Failure) or (result.video, result.id) != told:
+            report(result)
+        failed, told = failed or isinstance(result, Failure), (result.video, result.id)
+        if format == "jsonl":
+            print(json_line(result), flush=True)
+        elif not isinstance(result, Failure):
+            print(tag_row(result) if format == "csv" else tag_line(result), flush=True)
+    raise typer.Exit(failed)

@@ -1,0 +1,1 @@
+"""The default model: a vision-language model drafts, and the checker's doubts are repaired."""

@@ -1,0 +1,87 @@
+"""One adapter's drafts of several clips at once, with how unsure it was of each word."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clipsay.decoding.beam import beam_search
+from clipsay.features.pictures import Scene
+from clipsay.graphs import Floats
+from clipsay.models.vlm import prompts
+from clipsay.models.vlm.decoding import Continuations
+from clipsay.models.vlm.language import Adapter, LanguageModel
+from clipsay.models.vlm.reading import Reader, Reading
+from clipsay.models.vlm.rules import Bans, Rules
+from clipsay.models.vlm.tuning import Tuning, Vocabulary
+from clipsay.runtime.config import Search, Style
+
+BATCH = 8  # Clips.
+_ROWS = 9  # Sentences at once. Each holds 17 MB of keys and values.
+_TOKENS_A_WORD = 1.4
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    entropies: Floats  # For each character, that of the choice of its token.
+    is_cut_off: bool = False
+    taught: Vocabulary | None = None  # If a user's adapter wrote it.
+
+
+@dataclass(frozen=True)
+class Drafter:
+    language: LanguageModel
+    reader: Reader
+    bans: Bans
+    adapter: Adapter
+    style: Style
+    search: Search
+    tuning: Tuning | None = None
+
+    def read(self, scene: Scene) -> Reading:
+        return self.reader(scene, self.language.encode(prompts.request(self.style)), self.adapter)
+
+    def reread(self, reading: Reading, text: str = "") -> Reading:
+        """Another drafter's pictures, with this one's answer begun by `text`."""
+        conversation = f"{prompts.request(self.style)} {text}".rstrip()
+        tokens = self.language.embed(self.language.encode(conversation))
+        return replace(reading, context=self.language.read(tokens, reading.memory, self.adapter))
+
+    def drafts(
+        self, readings: Sequence[Reading], without: Sequence[Collection[str]] | None = None
+    ) -> list[Draft]:
+        """One for each reading, `without` that reading's words."""
+        without, size = without or [()] * len(readings), _ROWS // self._beam
+        return [
+            draft
+            for at in range(0, len(readings), size)
+            for draft in self._search(readings[at : at + size], without[at : at + size])
+        ]
+
+    @property
+    def _beam(self) -> int:
+        return min(self.search.beam, _ROWS)
+
+    def _search(
+        self, readings: Sequence[Reading], without: Sequence[Collection[str]]
+    ) -> list[Draft]:
+        tuning, is_paragraph = self.tuning, self.style == "detail"
+        most = round(_TOKENS_A_WORD * self.search.max_words * (2 if is_paragraph else 1))
+        most = tuning.tokens if tuning else most
+        taught = [tuning.vocabulary(each.scene) if tuning else Vocabulary() for each in readings]
+        doubted = [own.foreign.union(words) for own, words in zip(taught, without, strict=True)]
+        allowed = [own.allowed for own in taught]
+        rules = Rules(self.bans, allowed, doubted, most, one_sentence=not (is_paragraph or tuning))
+        contexts = [reading.context for reading in readings]
+        network = Continuations(self.language, contexts, self._beam, most, self.adapter)
+        found = beam_search(network, {}, np.ones(len(readings)), rules, self._beam)
+
+        drafts, decode = [], self.language.tokenizer.decode
+        for clip, (tokens, own) in enumerate(zip(found, taught, strict=True)):
+            ends = [len(decode(tokens[:n]).lstrip()) for n in range(len(tokens) + 1)]
+            by_token = [rules.entropies[clip, *tokens[:n]] for n in range(len(tokens))]
+            entropies = np.repeat(by_token, np.diff(np.maximum.accumulate(ends)))
+            text, is_cut_off = decode(tokens).strip(), len(tokens) == most
+            drafts.append(Draft(text, entropies, is_cut_off, own if tuning else None))
+        return drafts

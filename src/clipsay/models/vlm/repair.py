@@ -1,0 +1,110 @@
+"""A draft, checked, and without what the video does not support."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clipsay.checking.checker import WEIGHTS, Checker, Verdict, probability
+from clipsay.checking.claims import Claim
+from clipsay.graphs import Floats
+from clipsay.models.vlm.drafting import Draft
+from clipsay.models.vlm.reading import Reading
+from clipsay.models.vlm.shortening import Span, finished, is_whole, plainer, removable, without
+from clipsay.text.english import is_foreign
+from clipsay.text.people import unjudging
+from clipsay.text.tagging import content_words
+
+UNCLEAR = "The picture is too unclear to describe."
+
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.DOTALL)
+# A drafted word is likelier than this to be true, or it goes. The main clause cannot just go, and
+# another draft costs time, so it has a lower bar.
+_OPTIONAL, _ESSENTIAL = 0.86, 0.72
+_FEWEST_WORDS = 9  # What the checker passes is not shortened below this.
+
+
+@dataclass(frozen=True)
+class Checked:
+    text: str
+    verdict: Verdict
+    marked: tuple[str, ...] = ()  # The words left in it that the checker does not pass.
+    unsure: tuple[str, ...] = ()  # Those of its main clause that are worth another draft.
+    least: float = 1  # The chance that its least likely word is true.
+
+    def then(self, others: Sequence["Checked"]) -> "Checked":
+        """With those further sentences that are sound and new."""
+        sound = (each for each in others if not (each.marked or each.unsure))
+        verdicts = {each.text: each.verdict for each in [self, *sound]}
+        return replace(self, text=" ".join(verdicts), verdict=Verdict.joined([*verdicts.values()]))
+
+
+@dataclass(frozen=True)
+class Repairer:
+    """For one clip."""
+
+    check: Checker
+    reading: Reading
+
+    def checked(self, text: str) -> Checked:
+        return Checked(text, self.check(self.reading, Claim(text, content_words(text))))
+
+    def sentences(self, draft: Draft, strict: bool) -> Iterator[Checked]:
+        """Each one, repaired. If `strict`, what the model wrote unsurely goes too."""
+        text = finished(draft.text) if draft.is_cut_off else draft.text
+        if draft.taught and is_foreign(text, ()):
+            yield replace(self.checked(""), text=text)
+            return
+        for found in _SENTENCE.finditer(text):
+            own = replace(draft, text=found[0], entropies=draft.entropies[found.start() :])
+            yield self._repaired(own, strict)
+
+    def best(self, attempts: Sequence[Checked]) -> Checked:
+        if passed := [each for each in attempts if not each.marked]:
+            return max(passed, key=lambda each: each.least)
+        for attempt in attempts:
+            for plain in map(self.checked, plainer(attempt.text, attempt.verdict)):
+                if plain.verdict.phrases and plain.verdict.odds.min() >= 0:
+                    return plain
+        return replace(self.checked(""), text=UNCLEAR)
+
+    def _repaired(self, draft: Draft, strict: bool) -> Checked:
+        """Drops what it can of the doubtful words, and checks what is left."""
+        text, verdict = draft.text, self.checked(draft.text).verdict
+        trusted = draft.taught.trusted if draft.taught else frozenset()
+        drafted = zip(verdict.phrases, _chances(verdict, draft), strict=True)
+        chance_of = {phrase.word.text.lower(): chance for phrase, chance in drafted if strict}
+        while True:
+            words = [phrase.word for phrase in verdict.phrases]
+            marked = (verdict.odds < 0) & np.array([w.lemma not in trusted for w in words], bool)
+            chances = np.array([chance_of.get(word.text.lower(), 1) for word in words])
+            shorter = without(text, _doubtful(text, verdict, marked.tolist(), chances))
+            if (shorter := shorter if draft.taught else unjudging(shorter)) == text:
+                break
+            text, verdict = shorter, self.checked(shorter).verdict
+        least = float(chances.min(initial=1))
+        unsure = (words[int(chances.argmin())].text,) if least < _ESSENTIAL else ()
+        wrong = tuple(words[n].text for n in np.flatnonzero(marked))
+        return Checked(text, verdict, wrong, unsure, least)
+
+
+def _chances(verdict: Verdict, draft: Draft) -> Floats:
+    """That each word is true. The model's inventions fool its answers, but it was less sure."""
+    entropies = draft.entropies[[phrase.word.start for phrase in verdict.phrases]]
+    by_odds, by_entropy, bias = WEIGHTS["draft"]
+    return probability(by_odds * verdict.odds + by_entropy * entropies + bias)
+
+
+def _doubtful(text: str, verdict: Verdict, marked: Sequence[bool], chances: Floats) -> list[Span]:
+    """What to cut, the least likely first, for as long as a whole sentence is left."""
+    spans: list[Span] = []
+    for number in np.lexsort([chances, np.logical_not(marked)]):
+        if not marked[number] and chances[number] >= _OPTIONAL:
+            break
+        if span := removable(text, verdict.phrases, number):
+            left = without(text, [*spans, span])
+            must_go = marked[number] or chances[number] < _ESSENTIAL
+            if is_whole(left) and (must_go or len(left.split()) >= _FEWEST_WORDS):
+                spans.append(span)
+    return spans

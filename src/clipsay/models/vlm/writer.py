@@ -1,0 +1,102 @@
+"""Draft, check, repair."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from clipsay.captioning.results import Caption
+from clipsay.checking.checker import Checker
+from clipsay.checking.claims import Claim
+from clipsay.features.extractor import Features
+from clipsay.features.pictures import Scene
+from clipsay.models.vlm.drafting import Drafter
+from clipsay.models.vlm.reading import Reading
+from clipsay.models.vlm.repair import Checked, Repairer
+from clipsay.runtime.config import Style
+from clipsay.text.tagging import content_words
+
+_BLANKS = {
+    "black": "The screen is black and blank.",
+    "blank": "The screen is blank.",
+    "noise": "The screen shows only noise.",
+}
+_CAMERAS = {
+    "still": "The camera stays still.",
+    "unsteady": "The camera moves slightly.",
+    "left": "The camera pans to the left.",
+    "right": "The camera pans to the right.",
+    "up": "The camera tilts up.",
+    "down": "The camera tilts down.",
+    "in": "The camera moves in closer.",
+    "out": "The camera pulls back.",
+}
+
+
+class VlmWriter:
+    def __init__(self, drafter: Callable[[Style, bool], Drafter], check: Checker) -> None:
+        """`drafter` gives a style's, with or without what a user taught it."""
+        self._drafter, self._check = drafter, check
+
+    def write(self, spans: Sequence[Features], style: Style) -> list[Caption]:
+        scenes = [Scene.of(features.streams) for features in spans]
+        said: dict[int, Checked] = {}
+        groups: dict[tuple[Style, bool], list[int]] = defaultdict(list)
+        for number, scene in enumerate(scenes):
+            if scene.blank:
+                text = _BLANKS[scene.blank]
+                said[number] = Checked(text, self._check(scene, Claim(text, content_words(text))))
+            else:
+                groups[self._opener(scene, style)].append(number)
+        for (first, is_taught), numbers in groups.items():
+            drafter = self._drafter(first, is_taught)
+            readings = [drafter.read(scenes[number]) for number in numbers]
+            written = self._sentences(drafter, readings)
+            if first != style:
+                written = self._paragraphs(readings, written)
+            said |= zip(numbers, written, strict=True)
+        return [
+            Caption(None, span.start, span.end, said[n].text, *said[n].verdict.supports())
+            for n, span in enumerate(spans)
+        ]
+
+    def _opener(self, scene: Scene, style: Style) -> tuple[Style, bool]:
+        """Which drafter begins. The bundled paragraph goes on from the default sentence."""
+        if (tuning := self._drafter(style, True).tuning) and tuning.applies(scene):
+            return style, True
+        return self._opener(scene, "default") if style == "detail" else (style, False)
+
+    def _sentences(self, drafter: Drafter, readings: Sequence[Reading]) -> list[Checked]:
+        """Where the main clause is doubtful, the model writes again without that word.
+
+        If that fails too, another adapter tries, which errs in other ways.
+        """
+        repairers = [Repairer(self._check, reading) for reading in readings]
+        attempts: list[list[Checked]] = [[] for _ in readings]
+        rows = list(range(len(readings)))
+        is_default = drafter.style == "default" and not drafter.tuning
+        for number in range(3):
+            if number == 2 and rows:
+                drafter = self._drafter("brief" if is_default else "default", False)
+            asked = [drafter.reread(readings[n]) if number == 2 else readings[n] for n in rows]
+            doubted = [{w for a in attempts[n] for w in a.marked or a.unsure} for n in rows]
+            for row, draft in zip(rows, drafter.drafts(asked, doubted), strict=True):
+                first, *others = repairers[row].sentences(draft, strict=is_default)
+                attempts[row].append(first.then(others))
+            rows = [
+                row
+                for row in rows
+                if all(each.marked for each in attempts[row])
+                or (number == 0 and attempts[row][0].unsure)
+            ]
+        return [repairer.best(own) for repairer, own in zip(repairers, attempts, strict=True)]
+
+    def _paragraphs(self, readings: Sequence[Reading], firsts: Sequence[Checked]) -> list[Checked]:
+        drafter, pairs = self._drafter("detail", False), [*zip(readings, firsts, strict=True)]
+        drafts = drafter.drafts([drafter.reread(reading, first.text) for reading, first in pairs])
+        paragraphs = []
+        for (reading, first), draft in zip(pairs, drafts, strict=True):
+            repairer = Repairer(self._check, reading)
+            others = list(repairer.sentences(draft, strict=True))
+            if camera := reading.scene.camera:
+                others.append(repairer.checked(_CAMERAS[camera]))
+            paragraphs.append(first.then(others))
+        return paragraphs

@@ -1,0 +1,26 @@
+import pytest
+
+from clipsay.checking.phrases import phrases_of
+from clipsay.text.tagging import content_words
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A man swings a golf club.", "man; man swinging a golf club; golf club; golf club"),
+        ("A black and white dog runs.", "black dog; white dog; dog; dog running"),
+        ("A man in a suit talks in an office.", "man; suit; man talking; office"),
+        ("A woman in a knitted hat is lying.", "woman; knitted hat; hat; woman lying"),
+        ("A cat sleeps. She dances.", "cat; cat sleeping; woman dancing"),
+        ("A boy is sitting beside a man singing.", "boy; boy sitting; man; man singing"),
+        ("The floor is wet.", "floor; wet floor"),
+        ("bear", "bear"),
+        ("No cat or horse.", "-cat; -horse"),
+        ("There is no dog, cat or horse, but a man.", "-dog; -cat; -horse; man"),
+        ("A dog without a brown horse isn't driving.", "dog; -brown horse; -horse; -dog driving"),
+        ("No dog is running. A cat is.", "-dog; -dog running; cat"),
+    ],
+)
+def test_each_word_is_judged_in_its_phrase(text, expected):
+    phrases = phrases_of(text, content_words(text))
+    assert "; ".join("-" * phrase.is_denied + phrase.text for phrase in phrases) == expected
