@@ -51,7 +51,7 @@ def test_a_few_clips_teach_a_name_and_spoil_nothing_else(command, bundled, patch
 
 def test_a_word_that_cannot_be_checked_stays_with_clips_that_look_alike():
     def seen(vector):
-        return Scene(np.array([vector], "f"), None, None, None, None, None)
+        return Scene(np.array([vector], "f"), *[None] * 6)
 
     def taught(*looks):
         clips = [

@@ -130,7 +130,7 @@ def test_training_scores_a_caption_as_captioning_does(exact, tiny_settings):
     ]
     losses, request = [], exact.encode(prompts.request("default"))
     for pictures, captions in clips:
-        seen = Scene(None, None, None, pictures, None, None)
+        seen = Scene(None, None, None, pictures, None, None, None)
         for caption in captions:
             for n, token in enumerate(caption + exact.encode(prompts.END)):
                 context = Reader(exact)(seen, request + caption[:n], adapter).context

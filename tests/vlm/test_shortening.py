@@ -1,9 +1,9 @@
 import pytest
-from clipsay.models.vlm.shortening import finished, is_whole, removable, without
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clipsay.checking.phrases import phrases_of
+from clipsay.models.vlm.shortening import finished, is_whole, removable, without
 from clipsay.text.tagging import content_words
 
 MAN = "A man in a red hat is playing a guitar on a dark stage with a microphone."
@@ -32,7 +32,9 @@ def dropping(text, *words):
         ("A red apple is on a table.", "red", "An apple is on a table."),
         ("An old dog is sleeping.", "old", "A dog is sleeping."),
         ("Tall trees are swaying.", "Tall", "Trees are swaying."),
-        ("A black and white dog is running.", "white", "A black dog is running."),
+        ("A black and white dog is running.", "white", "A dog is running."),
+        ("A dry, rocky hill is burning.", "rocky", "A dry hill is burning."),
+        ("The apple is red and has a stem.", "red", None),
         ("A black and white dog is running.", "black white", "A dog is running."),
         ("A dry, rocky hill is burning.", "dry rocky", "A hill is burning."),
         ("A man in a light blue shirt is talking.", "blue", "A man in a shirt is talking."),

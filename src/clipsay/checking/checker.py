@@ -11,6 +11,7 @@ import numpy as np
 from clipsay.captioning.results import Word
 from clipsay.checking.claims import Claim
 from clipsay.checking.evidence import Evidence, EvidenceExtractor
+from clipsay.checking.measured import MEASURED, measured
 from clipsay.checking.phrases import Phrase, phrases_of
 from clipsay.features.pictures import Scene
 from clipsay.graphs import Array, Floats
@@ -77,6 +78,9 @@ class Checker:
         evidence = self._evidence(seen, phrases)
         weights = [WEIGHTS["thing" if p.kind == "object" else "trait"] for p in phrases]
         shown = (predictors(evidence) * weights).sum(1) + _prior(phrases)
+        for found in MEASURED.finditer(claim.text):
+            within = [found.start() <= phrase.word.start < found.end() for phrase in phrases]
+            shown[within] = _SURE if found[0] in measured(seen.scene) else -_SURE
         return Verdict(phrases, shown, seen.scene.times[evidence.matched.argmax(1)])
 
 

@@ -133,7 +133,8 @@ def _phrases(
         if word.kind == "object":
             yield Phrase(word, "object", nouns[at])
         elif word.kind == "attribute":
-            yield Phrase(word, "attribute", head(at) or (subject if at else ""))
+            described = nouns.get(at - 1, "") if _IS.fullmatch(gap(at - 1)) else ""
+            yield Phrase(word, "attribute", head(at) or described or (subject if at else ""))
         else:
             # In "beside a man playing a guitar", it is not the subject who plays.
             is_own = word.text.endswith("ing") and gap(at - 1) == " " and at - 1 in nouns

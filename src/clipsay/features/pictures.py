@@ -12,8 +12,9 @@ from clipsay.graphs import Array, Floats
 from clipsay.video.camera import Camera
 from clipsay.video.keyframes import Blank, Keyframes
 
-_ALIKE = 0.955  # A cosine. Keyframes as near as this to the typical one add nothing to it.
+_ALIKE = 0.93  # A cosine. Keyframes as near as this to the typical one add nothing to it.
 _EVENT = 0.003  # The least share of a still camera's picture that counts as something passing.
+_ARRAYS = "times", "chosen", "pictures", "light"
 _CAMERAS, _BLANKS = (None, *get_args(Camera)), (None, *get_args(Blank))
 
 
@@ -25,15 +26,16 @@ class Scene:
     times: Floats  # (frames,)
     chosen: Array  # Which keyframes the pictures are: one or two, or none of a blank.
     pictures: Array  # Their tokens, end to end, (chosen, tokens * width).
+    light: Floats  # As `Keyframes.light`.
     camera: Camera | None
     blank: Blank | None
 
     @classmethod
     def of(cls, streams: Mapping[str, Array]) -> "Scene":
         camera, blank = streams["notes"]
-        times, chosen, pictures = (streams[name] for name in ("times", "chosen", "pictures"))
+        times, chosen, pictures, light = map(streams.__getitem__, _ARRAYS)
         appearance = unit(streams["appearance"])
-        return cls(appearance, times, chosen, pictures, _CAMERAS[camera], _BLANKS[blank])
+        return cls(appearance, times, chosen, pictures, light, _CAMERAS[camera], _BLANKS[blank])
 
 
 def picture_streams(
@@ -49,6 +51,7 @@ def picture_streams(
         "pictures": np.array(
             [tower(frames.pixels[n][None])["frames"][0] for n in chosen], np.float16
         ),
+        "light": frames.light,
         "notes": np.array([_CAMERAS.index(frames.camera), _BLANKS.index(blank)]),
     }
 

@@ -9,7 +9,7 @@ Greys = NDArray[np.float32]
 Move = NDArray[np.float64]  # The picture's shift down and across, and its growth.
 Camera = Literal["still", "unsteady", "left", "right", "up", "down", "in", "out"]
 
-_STEPS = 4  # Of Gauss-Newton.
+_STEPS = 3  # Of Gauss-Newton.
 _OUTLIER = 6.0  # Levels of 255 beyond which a pixel is taken to move by itself.
 _TEXTURE = 1.5  # Levels a pixel.
 _CELLS = 4  # A side. The camera moves most of them, and a subject only some.
@@ -32,7 +32,8 @@ def camera_move(greys: Greys) -> Camera | None:
     if not len(moves) or len(moves) < 0.65 * len(fitted):
         return None
     if np.abs(moves.cumsum(0)).max() < _STILL:
-        return "still"
+        # A dashboard camera's far view hardly moves, but for the frames that cannot be fitted.
+        return "still" if len(moves) >= 0.9 * len(fitted) else None
     total, travelled = moves.sum(0), np.abs(moves).sum(0)
     axis = int(np.abs(total).argmax())
     if abs(total[axis]) < max(_MOVE, _STEADY * travelled[axis]):

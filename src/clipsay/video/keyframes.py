@@ -15,6 +15,7 @@ Blank = Literal["black", "blank", "noise"]
 _RATE, _MOST = 3, 128  # Frames looked at: each second, and in all.
 _SIDE = 64  # Of the small copies.
 _CHANGED = 24  # Levels of 255 by which a pixel must leave the background.
+_QUIET = 0.01  # A share of the frame.
 _FLAT, _DARK = 10, 24  # Levels: the range of a frame that shows nothing, and the most for black.
 _UNRELATED = 0.15  # A correlation.
 
@@ -24,6 +25,7 @@ class Keyframes(Frames):
     foreground: NDArray[np.float32]  # Each one's share that a still camera does not usually see.
     blanks: tuple[Blank | None, ...]  # What each one is, if it shows no scene.
     camera: Camera | None
+    light: NDArray[np.float32]  # In levels of 255: brightness, red less blue, and contrast.
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,17 @@ class KeyframeSampling(Sampling):
     def frames(self, pixels: Sequence[Pixels], start: float, end: float) -> Keyframes:
         from PIL import Image
 
-        small = [Image.fromarray(p).resize((_SIDE, _SIDE), Image.Resampling.BOX) for p in pixels]
+        small = [
+            Image.fromarray(p).resize((_SIDE, _SIDE), Image.Resampling.BOX, reducing_gap=1)
+            for p in pixels
+        ]
         colours = np.array(small, np.float32)
         greys = colours.mean(3)
         camera = camera_move(greys)
         blanks = [_blank(colours, n) for n in range(len(colours))]
-        foreground = _foreground(colours) if camera == "still" else np.zeros(len(greys), "f")
+        foreground = _foreground(colours)
+        # A dark or plain scene gives no hold on the camera, but then most frames are all background.
+        foreground *= camera == "still" or (camera is None and np.median(foreground) < _QUIET)
         sharpness = _edges(greys).mean((1, 2))
         scores = foreground + 0.002 * sharpness / max(sharpness.max(), 1e-6)
         scores = np.where([blank is None for blank in blanks], scores, -1).reshape(self.count, -1)
@@ -57,6 +64,7 @@ class KeyframeSampling(Sampling):
             foreground[chosen],
             tuple(blanks[n] for n in chosen),
             camera,
+            _light(colours[chosen]),
         )
 
 
@@ -69,6 +77,15 @@ def _foreground(colours: NDArray[np.float32]) -> NDArray[np.float32]:
     added = (_edges(colours.mean(3)) - _edges(background.mean(2)[None])) * changed
     shares = changed.mean((1, 2)) * np.where(added.sum((1, 2)) > 0, 1, 0.25)
     return np.asarray(shares, np.float32)
+
+
+def _light(colours: NDArray[np.float32]) -> NDArray[np.float32]:
+    lit = colours.max((0, 3)) > _FLAT
+    inside = colours[:, np.outer(lit.any(1), lit.any(0))]  # Black bars are no part of the scene.
+    if not inside.size:
+        return np.zeros(3, np.float32)
+    (red, _, blue), greys = inside.mean((0, 1)), inside.mean(2)
+    return np.array([greys.mean(), red - blue, greys.std(1).mean()], np.float32)
 
 
 def _edges(greys: Greys) -> Greys:

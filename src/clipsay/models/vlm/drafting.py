@@ -19,6 +19,7 @@ from clipsay.runtime.config import Search, Style
 BATCH = 8  # Clips.
 _ROWS = 9  # Sentences at once. Each holds 17 MB of keys and values.
 _TOKENS_A_WORD = 1.4
+_FURTHER = range(3, 4)  # Sentences after a paragraph's first, of which about one is then struck.
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Drafter:
         taught = [tuning.vocabulary(each.scene) if tuning else Vocabulary() for each in readings]
         doubted = [own.foreign.union(words) for own, words in zip(taught, without, strict=True)]
         allowed = [own.allowed for own in taught]
-        rules = Rules(self.bans, allowed, doubted, most, one_sentence=not (is_paragraph or tuning))
+        sentences = range(most) if tuning else _FURTHER if is_paragraph else range(1, 2)
+        rules = Rules(self.bans, allowed, doubted, most, sentences)
         contexts = [reading.context for reading in readings]
         network = Continuations(self.language, contexts, self._beam, most, self.adapter)
         found = beam_search(network, {}, np.ones(len(readings)), rules, self._beam)

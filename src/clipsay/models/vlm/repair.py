@@ -8,6 +8,7 @@ import numpy as np
 
 from clipsay.checking.checker import WEIGHTS, Checker, Verdict, probability
 from clipsay.checking.claims import Claim
+from clipsay.checking.phrases import Phrase
 from clipsay.graphs import Floats
 from clipsay.models.vlm.drafting import Draft
 from clipsay.models.vlm.reading import Reading
@@ -19,10 +20,12 @@ from clipsay.text.tagging import content_words
 UNCLEAR = "The picture is too unclear to describe."
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.DOTALL)
-# A drafted word is likelier than this to be true, or it goes. The main clause cannot just go, and
-# another draft costs time, so it has a lower bar.
-_OPTIONAL, _ESSENTIAL = 0.86, 0.72
-_FEWEST_WORDS = 9  # What the checker passes is not shortened below this.
+# A drafted word that is less likely than this to be true goes, if the sentence can spare it.
+_LIKELY = 0.86
+_UNLIKELY = 0.72  # Only such a word may leave a caption, or a further sentence, shorter than:
+_FEWEST_WORDS, _FEWEST_FURTHER = 10, 4
+_UNSURE = {"attribute": 0.72, "object": 0.8, "action": 0.72}  # Of what cannot go: draft again.
+_BETTER = 0.03  # By which a later draft's least likely word must beat the first's.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,11 @@ class Checked:
 
     def then(self, others: Sequence["Checked"]) -> "Checked":
         """With those further sentences that are sound and new."""
-        sound = (each for each in others if not (each.marked or each.unsure))
+        sound = (
+            each
+            for each in others
+            if not each.marked and each.least > _UNLIKELY and len(each.text.split()) > 2
+        )
         verdicts = {each.text: each.verdict for each in [self, *sound]}
         return replace(self, text=" ".join(verdicts), verdict=Verdict.joined([*verdicts.values()]))
 
@@ -50,7 +57,7 @@ class Repairer:
     def checked(self, text: str) -> Checked:
         return Checked(text, self.check(self.reading, Claim(text, content_words(text))))
 
-    def sentences(self, draft: Draft, strict: bool) -> Iterator[Checked]:
+    def sentences(self, draft: Draft, strict: bool, further: bool = False) -> Iterator[Checked]:
         """Each one, repaired. If `strict`, what the model wrote unsurely goes too."""
         text = finished(draft.text) if draft.is_cut_off else draft.text
         if draft.taught and is_foreign(text, ()):
@@ -58,18 +65,18 @@ class Repairer:
             return
         for found in _SENTENCE.finditer(text):
             own = replace(draft, text=found[0], entropies=draft.entropies[found.start() :])
-            yield self._repaired(own, strict)
+            yield self._repaired(own, strict, _FEWEST_FURTHER if further else _FEWEST_WORDS)
 
     def best(self, attempts: Sequence[Checked]) -> Checked:
         if passed := [each for each in attempts if not each.marked]:
-            return max(passed, key=lambda each: each.least)
+            return max(passed, key=lambda each: each.least + _BETTER * (each is attempts[0]))
         for attempt in attempts:
             for plain in map(self.checked, plainer(attempt.text, attempt.verdict)):
                 if plain.verdict.phrases and plain.verdict.odds.min() >= 0:
                     return plain
         return replace(self.checked(""), text=UNCLEAR)
 
-    def _repaired(self, draft: Draft, strict: bool) -> Checked:
+    def _repaired(self, draft: Draft, strict: bool, fewest: int) -> Checked:
         """Drops what it can of the doubtful words, and checks what is left."""
         text, verdict = draft.text, self.checked(draft.text).verdict
         trusted = draft.taught.trusted if draft.taught else frozenset()
@@ -79,12 +86,11 @@ class Repairer:
             words = [phrase.word for phrase in verdict.phrases]
             marked = (verdict.odds < 0) & np.array([w.lemma not in trusted for w in words], bool)
             chances = np.array([chance_of.get(word.text.lower(), 1) for word in words])
-            shorter = without(text, _doubtful(text, verdict, marked.tolist(), chances))
+            shorter = without(text, _doubtful(text, verdict, marked.tolist(), chances, fewest))
             if (shorter := shorter if draft.taught else unjudging(shorter)) == text:
                 break
             text, verdict = shorter, self.checked(shorter).verdict
-        least = float(chances.min(initial=1))
-        unsure = (words[int(chances.argmin())].text,) if least < _ESSENTIAL else ()
+        least, unsure = float(chances.min(initial=1)), tuple(_unsure(verdict.phrases, chances))
         wrong = tuple(words[n].text for n in np.flatnonzero(marked))
         return Checked(text, verdict, wrong, unsure, least)
 
@@ -96,15 +102,26 @@ def _chances(verdict: Verdict, draft: Draft) -> Floats:
     return probability(by_odds * verdict.odds + by_entropy * entropies + bias)
 
 
-def _doubtful(text: str, verdict: Verdict, marked: Sequence[bool], chances: Floats) -> list[Span]:
+def _unsure(phrases: Sequence[Phrase], chances: Floats) -> Iterator[str]:
+    """A verb goes with its object, or "playing a drum" would only become "playing a piano"."""
+    for phrase, chance in zip(phrases, chances, strict=True):
+        if chance < _UNSURE[phrase.kind]:
+            yield phrase.word.text
+            if phrase.kind == "object":
+                yield from (p.word.text for p in phrases if p.complement.endswith(phrase.noun))
+
+
+def _doubtful(
+    text: str, verdict: Verdict, marked: Sequence[bool], chances: Floats, fewest: int
+) -> list[Span]:
     """What to cut, the least likely first, for as long as a whole sentence is left."""
     spans: list[Span] = []
     for number in np.lexsort([chances, np.logical_not(marked)]):
-        if not marked[number] and chances[number] >= _OPTIONAL:
+        if not marked[number] and chances[number] >= _LIKELY:
             break
         if span := removable(text, verdict.phrases, number):
             left = without(text, [*spans, span])
-            must_go = marked[number] or chances[number] < _ESSENTIAL
-            if is_whole(left) and (must_go or len(left.split()) >= _FEWEST_WORDS):
+            must_go = marked[number] or chances[number] < _UNLIKELY
+            if is_whole(left) and (must_go or len(left.split()) >= fewest):
                 spans.append(span)
     return spans

@@ -59,11 +59,14 @@ class Rules:
         allowed: Sequence[Collection[str]],
         doubted: Sequence[Collection[str]],
         tokens: int,
-        one_sentence: bool,
+        sentences: range,
     ) -> None:
-        """For each clip, the words that are `allowed` despite the bans, and those to do without."""
+        """For each clip, the words that are `allowed` despite the bans, and those to do without.
+
+        `sentences` is how many full stops a draft may have.
+        """
         self._allowed = list(map(bans.tokens, allowed))
-        self._bans, self._one_sentence, self.max_words = bans, one_sentence, tokens
+        self._bans, self._sentences, self.max_words = bans, sentences, tokens
         self._doubted = [[t for w in words for t in bans.first_tokens(w)] for words in doubted]
         self.entropies: dict[tuple[int, ...], float] = {}  # By clip, and its tokens so far.
 
@@ -72,8 +75,9 @@ class Rules:
             own, said = scores[clip, sentence], written[clip, sentence].tolist()
             if said[-1:] in ([END], [PAD]):
                 continue
+            stops = said.count(self._bans.stop)
             begins = said[-1:] in ([], [self._bans.stop])
-            if len(said) == self.max_words or (said and begins and self._one_sentence):
+            if len(said) == self.max_words or stops >= self._sentences[-1]:
                 own[:], own[END] = -np.inf, 0
                 continue
             self.entropies[clip, *said] = -float((np.exp(own) * own).sum())
@@ -81,5 +85,11 @@ class Rules:
             own += self._bans.opening if begins else self._bans.within
             own[self._allowed[clip]] = kept
             again = [said[at] for at in range(3, len(said)) if said[at - 3 : at] == said[-3:]]
-            own[[*again, *self._doubted[clip], *([] if said else [END])]] = -np.inf
+            own[
+                [
+                    *again,
+                    *self._doubted[clip],
+                    *([] if said and stops in self._sentences else [END]),
+                ]
+            ] = -np.inf
         pad_ended(scores, written)

@@ -29,35 +29,40 @@ _VERB = re.compile(r" (?:is|are|has|have)\b")
 _NEEDS_MORE = re.compile(
     r"\b(?:is|are|looking|pointing|leaning|covered|filled|lined|surrounded|placed|set|arranged|"
     r"standing|sitting|lying|lies?|stands?|sits?|rests?|resting|hangs?|followed|perched|"
-    r"stretch(?:es)?|runs?|leads?|displayed|visible|view|close-up)$"
+    r"stretch(?:es)?|runs?|leads?|displayed|visible|view|close-up|reflected|lit|has|have)$"
 )
+_SAYS_NOTHING = re.compile(r"\bwith an? (?:floor|wall|ceiling|background|sky)\b|\ban? background")
 _GENERAL = ("person", "bird", "animal", "vehicle", "instrument", "fruit", "vegetable", "building")
-_ATTRIBUTE_BEFORE = re.compile(r"(?:,? and|,) $")
-_ATTRIBUTE_AFTER = re.compile(r"(?:,? and|,)? ")
+_JOINS = " and ", ", and "
 _SHADE = re.compile(r"\b(?:light|dark|bright|pale|deep|very|dimly|brightly) $")
 
 
 def removable(text: str, phrases: Sequence[Phrase], number: int) -> Span | None:
     """The least that must go with a word. None if it is the subject, the verb or its object."""
     phrase = phrases[number]
-    word = phrase.word
-    following = phrases[number + 1] if number + 1 < len(phrases) else None
-    after = _ATTRIBUTE_AFTER.match(text, word.end)
-    if phrase.kind == "attribute" and after and following and following.word.start == after.end():
-        if phrase.is_number or following.noun != phrase.noun:
-            return _optional_phrase(text, phrases, word.start)
-        earlier = phrases[number - 1] if number else None
-        before = _ATTRIBUTE_BEFORE.search(text, 0, word.start)
-        if (
-            before
-            and earlier
-            and earlier.kind == "attribute"
-            and earlier.word.end == before.start()
-        ):
-            return before.start(), word.end
-        shade = _SHADE.search(text, 0, word.start)
-        return shade.start() if shade else word.start, after.end()
-    return _optional_phrase(text, phrases, word.start)
+    if phrase.kind != "attribute" or phrase.is_number:
+        return _optional_phrase(text, phrases, phrase.word.start)
+
+    def gap(at: int) -> str | None:
+        """Up to the next word, if that is the attribute's noun, or another of its attributes."""
+        if at < 0 or at + 1 == len(phrases) or phrases[at].kind != "attribute":
+            return None
+        between = text[phrases[at].word.end : phrases[at + 1].word.start]
+        return between if phrases[at + 1].kind != "action" else None
+
+    # "A black and white dog" is not a white dog, so the two go together.
+    first = last = number
+    while gap(first - 1) in _JOINS:
+        first -= 1
+    while gap(last) in _JOINS:
+        last += 1
+    if gap(last) not in (" ", ", "):
+        return _optional_phrase(text, phrases, phrase.word.start)
+    start, end = phrases[first].word.start, phrases[last + 1].word.start
+    if gap(first - 1) == ", " and gap(last) == " ":
+        return start - 2, end - 1
+    shade = _SHADE.search(text, 0, start)
+    return shade.start() if shade else start, end
 
 
 def without(text: str, spans: Collection[Span]) -> str:
@@ -72,6 +77,8 @@ def _tidied(text: str, like: str) -> str:
 
 def is_whole(text: str) -> bool:
     body = text.rstrip(".")
+    if _SAYS_NOTHING.search(body):
+        return False
     return bool(body) and body.split()[-1].lower() not in DANGLING and not _NEEDS_MORE.search(body)
 
 

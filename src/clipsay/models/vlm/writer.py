@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from clipsay.captioning.results import Caption
 from clipsay.checking.checker import Checker
 from clipsay.checking.claims import Claim
+from clipsay.checking.measured import measured
 from clipsay.features.extractor import Features
 from clipsay.features.pictures import Scene
 from clipsay.models.vlm.drafting import Drafter
@@ -18,16 +19,6 @@ _BLANKS = {
     "black": "The screen is black and blank.",
     "blank": "The screen is blank.",
     "noise": "The screen shows only noise.",
-}
-_CAMERAS = {
-    "still": "The camera stays still.",
-    "unsteady": "The camera moves slightly.",
-    "left": "The camera pans to the left.",
-    "right": "The camera pans to the right.",
-    "up": "The camera tilts up.",
-    "down": "The camera tilts down.",
-    "in": "The camera moves in closer.",
-    "out": "The camera pulls back.",
 }
 
 
@@ -95,8 +86,7 @@ class VlmWriter:
         paragraphs = []
         for (reading, first), draft in zip(pairs, drafts, strict=True):
             repairer = Repairer(self._check, reading)
-            others = list(repairer.sentences(draft, strict=True))
-            if camera := reading.scene.camera:
-                others.append(repairer.checked(_CAMERAS[camera]))
+            others = [*repairer.sentences(draft, strict=True, further=True)]
+            others += map(repairer.checked, measured(reading.scene))
             paragraphs.append(first.then(others))
         return paragraphs
