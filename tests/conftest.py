@@ -1,9 +1,24 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
+
+CONVERT = """if True:
+    import os
+    from clipsay.features.backbones import text_side, vision_graph
+    from clipsay.graphs import Engine
+    from clipsay.models.vlm.language import LanguageModel
+    from clipsay.training.presets import preset
+    os.nice(10)
+    recipe, engine = preset("default").recipe, Engine()
+    vision_graph(recipe.backbones[0], recipe.frames, engine)
+    vision_graph(recipe.pictures, 1, engine)
+    LanguageModel(recipe.pictures.name, engine)
+    text_side(recipe.backbones[0].name, engine)
+"""
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -11,7 +26,20 @@ def cache(tmp_path_factory):
     """Every run converts its graphs afresh, and leaves the user's cache alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLIPSAY_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        # The default model's take minutes, so a spare core makes them while other tests run.
+        alone = os.environ | {"OMP_NUM_THREADS": "1"}
+        converting = subprocess.Popen(
+            [sys.executable, "-c", CONVERT], env=alone, start_new_session=True
+        )
         yield folder
+        if converting.poll() is None:
+            os.killpg(converting.pid, signal.SIGKILL)
+        converting.wait()
+
+
+def pytest_collection_modifyitems(items):
+    """Those that need the default model at once, or an idle machine, go last."""
+    items.sort(key=lambda item: item.path.parent.name in ("captioning", "checking", "cluster"))
 
 
 @pytest.fixture(scope="session")

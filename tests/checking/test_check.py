@@ -22,6 +22,7 @@ def test_the_wrong_word_is_the_weakest(bundled):
     assert min(wrong.words, key=lambda word: word.support).word == "horse"
     assert supports(right)["dog"] > 0.8 > 0.3 > supports(wrong)["horse"]
     assert right.support > 0.5 > wrong.support
+    assert [word for word, support in supports(wrong).items() if support < 0.5] == ["horse"]
     assert all(right.start <= word.time <= right.end for word in right.words)
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clipsay.checking.phrases import phrases_of
-from clipsay.models.vlm.shortening import finished, is_whole, removable, without
+from clipsay.models.vlm.shortening import finished, is_whole, removable, ungendered, without
 from clipsay.text.tagging import content_words
 
 MAN = "A man in a red hat is playing a guitar on a dark stage with a microphone."
@@ -87,3 +87,17 @@ def test_any_words_lose_the_doubtful_one_and_gain_nothing(words):
         if span := removable(text, found, number):
             assert span[0] <= phrase.word.start < phrase.word.end <= span[1]
             assert len(without(text, [span])) < len(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "general"),
+    [
+        ("A little girl is walking.", "A person is walking."),
+        ("Men are walking.", "People are walking."),
+        ("A man is washing his car.", "A man is washing his car."),
+        ("A dog is walking.", "A dog is walking."),
+    ],
+)
+def test_an_unsure_gender_is_left_out(text, general):
+    subject = next(word for word in content_words(text) if word.kind == "object")
+    assert ungendered(text, subject) == general

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from clipsay.captioning.results import Word
 from clipsay.checking.claims import Claim
 from clipsay.checking.evidence import Evidence, EvidenceExtractor
 from clipsay.checking.measured import MEASURED, measured
-from clipsay.checking.phrases import Phrase, phrases_of
+from clipsay.checking.phrases import SOMETHING, Phrase, phrases_of
 from clipsay.features.pictures import Scene
 from clipsay.graphs import Array, Floats
 from clipsay.models.vlm.reading import Reading
@@ -71,17 +71,38 @@ class Checker:
         phrases = phrases_of(*claim)
         if isinstance(seen, Scene):
             true = f"{_FRAMING} {_TRUE_OF_BLANKS[seen.blank or 'blank']}".split()
-            shown = [_SURE if phrase.word.lemma in true else -_SURE for phrase in phrases]
-            return Verdict(phrases, np.array(shown), np.full(len(phrases), seen.times[0]))
+            sure = [_SURE if phrase.word.lemma in true else -_SURE for phrase in phrases]
+            return Verdict(phrases, np.array(sure), np.full(len(phrases), seen.times[0]))
         if not phrases:
             return Verdict(phrases, np.zeros(0, np.float32), np.zeros(0, np.float32))
-        evidence = self._evidence(seen, phrases)
-        weights = [WEIGHTS["thing" if p.kind == "object" else "trait"] for p in phrases]
-        shown = (predictors(evidence) * weights).sum(1) + _prior(phrases)
-        for found in MEASURED.finditer(claim.text):
-            within = [found.start() <= phrase.word.start < found.end() for phrase in phrases]
-            shown[within] = _SURE if found[0] in measured(seen.scene) else -_SURE
-        return Verdict(phrases, shown, seen.scene.times[evidence.matched.argmax(1)])
+        prior = _prior(phrases)
+        shown, times = self._weigh(seen, phrases)
+        shown += prior
+        # Of a white dog, only "horse" is wrong in "a white horse is lying".
+        found = zip(phrases, shown, strict=True)
+        wrong = {p.noun for p, odds in found if p.kind == "object" and odds < 0 and not p.is_denied}
+        if freed := {n: q for n, p in enumerate(phrases) if (q := _without(p, wrong)) != p}:
+            places, (again, _) = [*freed], self._weigh(seen, [*freed.values()])
+            shown[places] = np.maximum(shown[places], again + prior[places])
+        for sentence in MEASURED.finditer(claim.text):
+            within = [sentence.start() <= phrase.word.start < sentence.end() for phrase in phrases]
+            shown[within] = _SURE if sentence[0] in measured(seen.scene) else -_SURE
+        return Verdict(phrases, shown, times)
+
+    def _weigh(self, reading: Reading, phrases: Sequence[Phrase]) -> tuple[Floats, Floats]:
+        """Each phrase's log-odds from an even prior, and the time of its best frame."""
+        evidence = self._evidence(reading, phrases)
+        weights = [WEIGHTS["thing" if phrase.kind == "object" else "trait"] for phrase in phrases]
+        times = reading.scene.times[evidence.matched.argmax(1)]
+        return (predictors(evidence) * weights).sum(1), times
+
+
+def _without(phrase: Phrase, nouns: Collection[str]) -> Phrase:
+    if phrase.kind == "object":
+        return phrase
+    if any(phrase.complement.endswith(noun) for noun in nouns):
+        phrase = replace(phrase, complement="")
+    return replace(phrase, noun=SOMETHING) if phrase.noun in nouns else phrase
 
 
 def predictors(evidence: Evidence) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from clipsay.errors import CaptionError
 from clipsay.text.english import is_foreign
 from clipsay.text.tagging import ContentWord, content_words
+from clipsay.text.thesaurus import caption_lemmas
 
 MOST_CHARACTERS = 10_000
 
@@ -21,7 +22,7 @@ def read_claim(caption: str, known: Container[str] = (), what: str = "caption") 
         raise CaptionError(f"the {what} is empty")
     if len(caption) > MOST_CHARACTERS:
         raise CaptionError(f"the {what} is over the limit of {MOST_CHARACTERS:,} characters")
-    if is_foreign(caption, known):
+    if is_foreign(caption, known or caption_lemmas()):
         raise CaptionError(f"the {what} is not in English, the only language that can be checked")
     if not (words := content_words(caption)):
         raise CaptionError(f"the {what} has no content words: it names no object, action or trait")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from clipsay.checking.phrases import Phrase
+from clipsay.checking.phrases import SOMETHING, Phrase
 from clipsay.features.backbones import read_text
 from clipsay.features.texts import ordinary_sentences
 from clipsay.graphs import Engine, Floats
@@ -59,5 +59,5 @@ def _indefinite(text: str, noun: str) -> str:
     is_plural = noun.endswith(("s", "men", "people", "children")) and not noun.endswith(
         ("ss", "us")
     )
-    article = "" if is_plural or not noun else "an " if text[0] in "aeiou" else "a "
+    article = "" if is_plural or noun in ("", SOMETHING) else "an " if text[0] in "aeiou" else "a "
     return f"{article}{text}"[:_LONGEST]

@@ -8,6 +8,8 @@ from itertools import groupby, zip_longest
 from clipsay.text.english import denied
 from clipsay.text.tagging import ContentWord, Kind, verb_lemma
 
+SOMETHING = "something"
+
 _STOP = re.compile(r"[.!?;:]")
 _ARTICLE = re.compile(r" ((?:an?|the|some|his|her|its|their) )?")
 _BETWEEN_ATTRIBUTES = re.compile(r",? (?:and )?")
@@ -42,6 +44,8 @@ class Phrase:
         """As "golf club", "yellow shorts" or "man swinging a golf club"."""
         if self.kind == "object" or (self.word.lemma in _LIGHT_VERBS and self.noun):
             return self.noun
+        if self.kind == "attribute" and self.noun == SOMETHING:
+            return f"{self.noun} {self.word.text.lower()}"
         if self.kind == "attribute":
             return f"{self.word.text.lower()} {self.noun}".strip()
         return f"{self.noun} {self.participle} {self.complement}".strip()

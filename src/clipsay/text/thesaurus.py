@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -70,6 +71,11 @@ def information(lemma: str) -> float:
     clips, mentions = _tables()["clips"], _tables()["mentions"].get(lemma, 0)
     rarity, most = (1 + math.log(clips / (count + _UNSEEN_CLIPS)) for count in (mentions, 0))
     return rarity / most
+
+
+def caption_lemmas() -> Container[str]:
+    """Those that captions use, with many that a dictionary lacks, such as "gameplay"."""
+    return _tables()["mentions"]
 
 
 def signature() -> str:

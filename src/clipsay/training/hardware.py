@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 
 from clipsay.errors import TrainingError, UsageError
@@ -27,6 +28,7 @@ def make_accelerator(
     if mixed_precision == "fp16" and device == "cpu":
         raise UsageError("--set mixed_precision=fp16: is for a GPU; a CPU takes bf16")
     _keep_freed_memory()
+    AcceleratorState._reset_state()  # Or the first run in a process fixes the precision of all.
     return Accelerator(
         cpu=device == "cpu",
         mixed_precision=_fastest(device) if mixed_precision == "auto" else mixed_precision,

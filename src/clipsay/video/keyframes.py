@@ -48,7 +48,7 @@ class KeyframeSampling(Sampling):
         camera = camera_move(greys)
         blanks = [_blank(colours, n) for n in range(len(colours))]
         foreground = _foreground(colours)
-        # A dark or plain scene gives no hold on the camera, but then most frames are all background.
+        # A dark or plain scene gives no hold on the camera, but is mostly all background.
         foreground *= camera == "still" or (camera is None and np.median(foreground) < _QUIET)
         sharpness = _edges(greys).mean((1, 2))
         scores = foreground + 0.002 * sharpness / max(sharpness.max(), 1e-6)

@@ -12,7 +12,15 @@ from clipsay.checking.phrases import Phrase
 from clipsay.graphs import Floats
 from clipsay.models.vlm.drafting import Draft
 from clipsay.models.vlm.reading import Reading
-from clipsay.models.vlm.shortening import Span, finished, is_whole, plainer, removable, without
+from clipsay.models.vlm.shortening import (
+    Span,
+    finished,
+    is_whole,
+    plainer,
+    removable,
+    ungendered,
+    without,
+)
 from clipsay.text.english import is_foreign
 from clipsay.text.people import unjudging
 from clipsay.text.tagging import content_words
@@ -87,6 +95,11 @@ class Repairer:
             marked = (verdict.odds < 0) & np.array([w.lemma not in trusted for w in words], bool)
             chances = np.array([chance_of.get(word.text.lower(), 1) for word in words])
             shorter = without(text, _doubtful(text, verdict, marked.tolist(), chances, fewest))
+            if shorter == text:  # The model is unsure which person it is, more than that it is one.
+                unsure_words = (words[n] for n in np.flatnonzero(chances < _LIKELY))
+                shorter = next(
+                    (t for w in unsure_words if (t := ungendered(text, w)) != text), text
+                )
             if (shorter := shorter if draft.taught else unjudging(shorter)) == text:
                 break
             text, verdict = shorter, self.checked(shorter).verdict

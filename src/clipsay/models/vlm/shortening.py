@@ -7,6 +7,7 @@ from itertools import pairwise
 from clipsay.checking.checker import Verdict
 from clipsay.checking.phrases import Phrase
 from clipsay.text.sentences import DANGLING, with_fitting_articles
+from clipsay.text.tagging import ContentWord
 from clipsay.text.thesaurus import meaning
 
 Span = tuple[int, int]
@@ -32,6 +33,9 @@ _NEEDS_MORE = re.compile(
     r"stretch(?:es)?|runs?|leads?|displayed|visible|view|close-up|reflected|lit|has|have)$"
 )
 _SAYS_NOTHING = re.compile(r"\bwith an? (?:floor|wall|ceiling|background|sky)\b|\ban? background")
+_PEOPLE = dict.fromkeys(["man", "woman", "boy", "girl"], "person")
+_PEOPLE |= dict.fromkeys(["men", "women", "boys", "girls"], "people")
+_PRONOUN = re.compile(r"\b(?:he|she|him|his|her|himself|herself)\b|\bpe(?:rson|ople)\b")
 _GENERAL = ("person", "bird", "animal", "vehicle", "instrument", "fruit", "vegetable", "building")
 _JOINS = " and ", ", and "
 _SHADE = re.compile(r"\b(?:light|dark|bright|pale|deep|very|dimly|brightly) $")
@@ -73,6 +77,14 @@ def without(text: str, spans: Collection[Span]) -> str:
 def _tidied(text: str, like: str) -> str:
     text = with_fitting_articles(text[:1].lower() + text[1:])
     return text[:1].upper() + text[1:] if like[:1].isupper() else text
+
+
+def ungendered(text: str, word: ContentWord) -> str:
+    """With "person" for a word that also guesses an age or a gender, if it is one."""
+    if _PRONOUN.search(text) or not (general := _PEOPLE.get(word.text.lower())):
+        return text
+    before = re.sub(r"(?i)\b(?:little|small|young) $", "", text[: word.start])
+    return _tidied(before + general + text[word.end :], like=text)
 
 
 def is_whole(text: str) -> bool:
