@@ -20,7 +20,7 @@ from clipsay.graphs import EXPORTER_VERSION, Engine
 from clipsay.storage import Shelf, cache_key, file_digest
 
 _SHOTS = "shots 1"  # Raise it when a video would be cut otherwise.
-_KEYFRAMES = "keyframes 3"  # Raise it when other frames would be chosen.
+_KEYFRAMES = "keyframes 4"  # Raise it when other frames would be chosen.
 
 
 def shot_key(key: str, start: float, end: float) -> str:

@@ -16,6 +16,7 @@ _RATE, _MOST = 3, 128  # Frames looked at: each second, and in all.
 _SIDE = 64  # Of the small copies.
 _CHANGED = 24  # Levels of 255 by which a pixel must leave the background.
 _QUIET = 0.01  # A share of the frame.
+_ENOUGH = 0.03  # The same. More foreground than this is mostly someone too near the lens.
 _FLAT, _DARK = 10, 24  # Levels: the range of a frame that shows nothing, and the most for black.
 _UNRELATED = 0.15  # A correlation.
 
@@ -51,7 +52,7 @@ class KeyframeSampling(Sampling):
         # A dark or plain scene gives no hold on the camera, but is mostly all background.
         foreground *= camera == "still" or (camera is None and np.median(foreground) < _QUIET)
         sharpness = _edges(greys).mean((1, 2))
-        scores = foreground + 0.002 * sharpness / max(sharpness.max(), 1e-6)
+        scores = np.minimum(foreground, _ENOUGH) + 0.002 * sharpness / max(sharpness.max(), 1e-6)
         scores = np.where([blank is None for blank in blanks], scores, -1).reshape(self.count, -1)
         # Among frames that are much alike, the middle one wins, so compression seldom decides.
         off_centre = np.abs(np.linspace(-1, 1.01, scores.shape[1]))
