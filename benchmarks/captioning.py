@@ -52,7 +52,9 @@ def measure_ours(videos, warm_up):
         "a clip, one call at a time": statistics.mean(seconds for seconds, _ in single),
         "checking a caption": statistics.mean(checks),
         "each further caption": (among - statistics.mean(checks)) / 4,
-        "whole command": median_seconds(*CLIPSAY, "caption", videos[0], "--no-cache"),
+        "whole command": statistics.mean(
+            run(*CLIPSAY, "caption", v, "--no-cache").wall for v in videos
+        ),
         "--help": median_seconds(*CLIPSAY, "--help"),
     }
     for name, seconds in rows.items():
@@ -81,7 +83,7 @@ def main():
     for name, theirs, ours in [
         ("a clip at its own frame rate", statistics.mean(own_rate), a_clip),
         ("a clip at four frames", statistics.mean(four_frames), a_clip),
-        (f"whole command on {videos[0].name}", start_up + own_rate[0], whole),
+        ("whole command", start_up + statistics.mean(own_rate), whole),
     ]:
         print(f"SmolVLM2, {name}: {theirs:.1f} s, {theirs / ours:.1f} times clipsay's")
 

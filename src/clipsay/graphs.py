@@ -58,7 +58,10 @@ class Engine:
 class Graph:
     """One ONNX session, by default on all `cores`."""
 
-    def __init__(self, path: Path, device: Device = "cpu", threads: int | None = None) -> None:
+    def __init__(
+        self, path: Path, device: Device = "cpu", threads: int | None = None, spins: bool = True
+    ) -> None:
+        """A graph of long operators that runs beside another need not spin between them."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -66,6 +69,7 @@ class Graph:
         options.intra_op_num_threads = threads or cores()
         # Sessions take turns, so an idle one must not spin on a core that the next one needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spins)))
         provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
         try:
             self._session = onnxruntime.InferenceSession(path, options, providers=[provider])

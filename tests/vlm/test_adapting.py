@@ -62,7 +62,7 @@ def test_a_word_that_cannot_be_checked_stays_with_clips_that_look_alike():
         ]
         return Tuning(Taught(clips=clips, tokens=9))
 
-    rex, tom, ada, other = np.eye(4)
+    rex, tom, ada, other = np.eye(4, 768)
     varied, narrow = taught(rex, tom, ada), taught(rex, rex + tom / 2)
     assert (varied.applies(seen(other)), narrow.applies(seen(other))) == (True, False)
     assert narrow.applies(seen(rex + other / 2))
@@ -100,7 +100,9 @@ def test_blank_clips_teach_nothing(into, toy_dataset, tmp_path):
         into(tmp_path, toy_dataset)
 
 
-@pytest.mark.parametrize("change", ["appearance.backbone.size=224", "keyframes=false", "width=8"])
+@pytest.mark.parametrize(
+    "change", ["appearance.backbone.size=224", "keyframes=false", "frames=200", "width=8"]
+)
 def test_a_setting_that_it_cannot_take_is_refused(change):
     with pytest.raises(clipsay.ClipsayError, match="--set"):
         preset("default").with_changes([change])

@@ -42,6 +42,9 @@ def dropping(text, *words):
         ("A man in a shirt and shorts is running.", "shorts", "A man in a shirt is running."),
         ("A man and a woman are dancing.", "woman", None),
         ("Two dogs are running.", "Two", None),
+        ("A man in a hat and a woman are dancing.", "hat", "A man and a woman are dancing."),
+        ("In a kitchen, a woman is cooking.", "woman", None),
+        ("A dog lies on a rug that is covered in toys.", "rug", "A dog lies."),
         ("A group of birds are flying.", "birds", None),
         ("A cat is eating beside a bottle of wine.", "wine", "A cat is eating."),
         ("A boy is running with a dog in a park.", "dog", "A boy is running."),
@@ -59,7 +62,15 @@ def test_a_doubtful_word_takes_the_least_with_it(text, words, left):
 
 
 @pytest.mark.parametrize(
-    "text", ["A man is looking.", "A table is covered.", "A dog is", "A man and."]
+    "text",
+    [
+        "A man is looking.",
+        "A table is covered.",
+        "A dog is",
+        "A cat is sitting between a lamp.",
+        "A man is putting a cup.",
+        "A man and.",
+    ],
 )
 def test_a_sentence_that_breaks_off_is_not_whole(text):
     assert not is_whole(text)

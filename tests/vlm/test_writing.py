@@ -22,7 +22,7 @@ def test_three_lengths(bundled):
     assert detail.caption.startswith(f"{default.caption} ")
     assert len(detail.caption.split()) >= 35
     assert re.search(r"The lighting is \w+, with warm .* The camera [a-z ]+\.$", detail.caption)
-    assert bundled.check(DOG, "The camera pans to the left throughout.").support < 0.5
+    assert bundled.check(DOG, "The camera pans to the left throughout the clip.").support < 0.5
     assert min(brief.support, default.support, detail.support) >= 0.5
     with pytest.raises(clipsay.ClipsayError, match="choose one"):
         bundled.caption(DOG, brief=True, detail=True)

@@ -1,5 +1,6 @@
 """Parts of clips to captions, several at a time, whichever clips they belong to."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -12,6 +13,7 @@ from clipsay.features.pipeline import Parts
 Span = tuple[Clip, Features]
 Describe = Callable[[Sequence[Span]], list[Caption]]
 _Item = Span | Failure | None  # None ends a clip.
+_LONGEST_WAIT = 15.0  # Seconds, after which a batch of slow files goes as it is.
 
 
 def in_batches(
@@ -36,6 +38,7 @@ def _described(
 ) -> Iterator[Caption | Failure | None]:
     waiting: list[_Item] = []
     spans: list[Span] = []
+    since = 0.0
 
     def flush() -> Iterator[Caption | Failure | None]:
         captions = iter(describe(spans) if spans else ())
@@ -44,9 +47,10 @@ def _described(
         spans.clear()
 
     for item in items:
+        since = since if waiting else time.monotonic()
         waiting.append(item)
         if isinstance(item, tuple):
             spans.append(item)
-        if len(spans) in (0, size):
+        if len(spans) in (0, size) or time.monotonic() - since > _LONGEST_WAIT:
             yield from flush()
     yield from flush()

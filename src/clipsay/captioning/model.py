@@ -40,11 +40,12 @@ Video = StrPath | Array | Sequence[Array]
 class Model:
     def __init__(self, folder: ModelFolder, engine: Engine, cache: bool, beam: int | None) -> None:
         self.folder, self.engine, self._beam = folder, engine, beam
-        self.pipeline = Pipeline(folder.config.recipe, engine, cache)
+        self._is_vlm = isinstance(folder.config.network, VlmSettings)
+        prepare = self._vlm.preload if self._is_vlm else lambda: None
+        self.pipeline = Pipeline(folder.config.recipe, engine, cache, prepare)
         # All that a caption depends on, besides the footage and the style.
         self.signature = cache_key(clipsay.__version__, folder.digest, engine.precision, str(beam))
         self._captions = CaptionCache(self.signature) if cache else None
-        self._is_vlm = isinstance(folder.config.network, VlmSettings)
         self._batch = BATCH if self._is_vlm else 1
         self._pipelines = [self.pipeline]
         weakref.finalize(self, _close_all, self._pipelines)
@@ -199,6 +200,15 @@ class Model:
             if isinstance(writer, GroundedWriter) and writer.english:
                 return writer
         return self._clip_checker
+
+    @cached_property
+    def index_pipeline(self) -> Pipeline:
+        """For search. Pictures cost ten times what the vectors do, so they wait for the hits."""
+        if not self._is_vlm:
+            return self.pipeline
+        recipe = self.folder.config.recipe.model_copy(update={"pictures": None})
+        self._pipelines.append(Pipeline(recipe, self.engine))
+        return self._pipelines[-1]
 
     @cached_property
     def _clip_checker(self) -> ClipChecker:

@@ -86,7 +86,8 @@ class Checker:
             shown[places] = np.maximum(shown[places], again + prior[places])
         for sentence in MEASURED.finditer(claim.text):
             within = [sentence.start() <= phrase.word.start < sentence.end() for phrase in phrases]
-            shown[within] = _SURE if sentence[0] in measured(seen.scene) else -_SURE
+            if seen.scene.camera or "camera" not in sentence[0]:
+                shown[within] = _SURE if sentence[0] in measured(seen.scene) else -_SURE
         return Verdict(phrases, shown, times)
 
     def _weigh(self, reading: Reading, phrases: Sequence[Phrase]) -> tuple[Floats, Floats]:

@@ -20,8 +20,8 @@ _LIGHT = [
     (-12, 18, ("cool", "neutral", "warm")),
     (32, 62, ("low", "medium", "strong")),
 ]
-_LIGHTING = "The lighting is {}, with {} colors and {} contrast."
-_CAMERA = "The camera {} throughout the clip."
+_LIGHTING = "The lighting is {}, with {} colors and {} contrast"
+_CAMERA = "The camera {} throughout the clip"
 
 MEASURED = re.compile(
     _LIGHTING.format(*(f"(?:{'|'.join(names)})" for _, _, names in _LIGHT))
@@ -31,7 +31,7 @@ MEASURED = re.compile(
 
 
 def measured(scene: Scene) -> list[str]:
-    """Nothing is said of a camera whose move is unclear."""
+    """Without their full stops. Nothing is said of a camera whose move is unclear."""
     levels = zip(scene.light.tolist(), _LIGHT, strict=True)
     light = _LIGHTING.format(
         *(names[(at > low) + (at > high)] for at, (low, high, names) in levels)

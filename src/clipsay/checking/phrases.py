@@ -1,6 +1,7 @@
 """A caption's content words, each in the smallest phrase that a picture could bear out."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
@@ -10,18 +11,24 @@ from clipsay.text.tagging import ContentWord, Kind, verb_lemma
 
 SOMETHING = "something"
 
-_STOP = re.compile(r"[.!?;:]")
+_STOP = re.compile(r"[.!?;:](?!\d)")
 _ARTICLE = re.compile(r" ((?:an?|the|some|his|her|its|their) )?")
 _BETWEEN_ATTRIBUTES = re.compile(r",? (?:and )?")
 _BE = re.compile(r"\b(?:is|are|was|were)\b")
 _IS = re.compile(r" (?:is|are|was|were|looks?) (?:very |mostly )?")
-_NUMBER = re.compile(r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|several|many|other")
+_NUMBER = re.compile(r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|few|several|many|other")
 # They claim nothing but that their subject and object are there.
 _LIGHT_VERBS = {"show", "see", "have", "display", "feature", "depict", "appear", "follow"}
 _MATERIALS = frozenset(
     "gold silver beige navy teal plaid shirtless leather metal steel plastic concrete brick stone "  # noqa: SIM905
     "cobblestone tile marble gravel dirt".split()
 )
+_OPENS_NOUN = re.compile(r"(?:^|\b(?:an?|the) )$", re.IGNORECASE)
+_NOBODY = re.compile(r"\bno(?:body| one)\b", re.IGNORECASE)
+_CLAUSE = re.compile(r",? (?:while|when|where|as|but) ")
+_AND = re.compile(r",? and (?:an?|the|another) ")
+_LEADING = re.compile(r"\s*(?:in|on|at|under|behind|inside|outside|near|beside) ", re.IGNORECASE)
+_WHOLES = {"close-up", "view", "shot", "photo", "picture", "group", "pair", "herd", "flock"}
 _PRONOUNS = {"he": "man", "she": "woman"}
 _SUBJECT = re.compile(r"\b(?:he|she|someone|somebody)\b", re.IGNORECASE)
 
@@ -33,6 +40,7 @@ class Phrase:
     noun: str  # A thing's whole name, as "golf club"; or what an attribute or action is said of.
     complement: str = ""  # What an action is done to.
     is_denied: bool = False
+    part_of: str = ""  # A longer phrase, if the word stands or falls only with that.
     sentence: int = 0  # Its number in the caption.
 
     @property
@@ -42,6 +50,8 @@ class Phrase:
     @property
     def text(self) -> str:
         """As "golf club", "yellow shorts" or "man swinging a golf club"."""
+        if self.part_of:
+            return self.part_of
         if self.kind == "object" or (self.word.lemma in _LIGHT_VERBS and self.noun):
             return self.noun
         if self.kind == "attribute" and self.noun == SOMETHING:
@@ -65,25 +75,55 @@ def phrases_of(text: str, words: Sequence[ContentWord]) -> list[Phrase]:
     stops = [stop.start() for stop in _STOP.finditer(text)]
     found: list[Phrase] = []
     subject = ""
-    for number, group in groupby(words, lambda word: sum(stop < word.start for stop in stops)):
-        start = stops[number - 1] + 1 if number else 0
-        tagged = list(group)
+    for number, group in groupby(words, lambda word: bisect_left(stops, word.start)):
+        start, tagged = stops[number - 1] + 1 if number else 0, list(group)
         mended = _mended(text, tagged, has_be=bool(_BE.search(text, start, tagged[-1].end)))
         nouns = _nouns(text, mended)
-        first = next((at for at, word in enumerate(mended) if word.kind != "attribute"), 0)
-        if pronoun := _SUBJECT.search(text, start, mended[0].start):
-            subject = _PRONOUNS.get(pronoun[0].lower(), "person")
-        elif first in nouns:
-            subject = nouns[first]
-        own = list(_phrases(text, mended, nouns, subject))
+        subjects = list(_subjects(text, start, mended, nouns, subject))
+        own, subject = list(_phrases(text, mended, nouns, subjects)), subjects[-1]
         flags = denied(text[: tagged[-1].end], tagged, start)
-        # What is said of an absent thing is denied with it.
-        absent = {p.noun for p, flag in zip(own, flags, strict=True) if flag and p.kind == "object"}
-        found += (
-            replace(phrase, is_denied=flag or phrase.noun in absent, sentence=number)
-            for phrase, flag in zip(own, flags, strict=True)
-        )
+        if _NOBODY.search(text, start, tagged[-1].end):  # Of "Nobody is in the room", not the room.
+            flags = [
+                flag and word.kind == "action" for flag, word in zip(flags, mended, strict=True)
+            ]
+        found += (replace(phrase, sentence=number) for phrase in _with_denials(own, flags))
     return found
+
+
+def _with_denials(phrases: Sequence[Phrase], flags: Sequence[bool]) -> Iterator[Phrase]:
+    """A denial covers a whole phrase: "no red car" allows a blue one."""
+    denials = [phrase for phrase, flag in zip(phrases, flags, strict=True) if flag]
+    absent = {phrase.noun for phrase in denials if phrase.kind == "object"}
+    for phrase, flag in zip(phrases, flags, strict=True):
+        verbs = (p for p in denials if phrase.noun and p.complement.endswith(phrase.noun))
+        traits = (p for p in phrases if p.kind == "attribute" and p.noun == phrase.noun in absent)
+        if whole := next(verbs, None) or (phrase.kind == "object" and next(traits, None)):
+            yield replace(whole, word=phrase.word, part_of=whole.text, is_denied=True)
+        else:
+            yield replace(phrase, is_denied=flag or phrase.noun in absent)
+
+
+def _subjects(
+    text: str, start: int, words: Sequence[ContentWord], nouns: dict[int, str], subject: str
+) -> Iterator[str]:
+    """For each word, that of its clause. "It" and "they" keep the last sentence's `subject`."""
+    if pronoun := _SUBJECT.search(text, start, words[0].start):
+        subject = _PRONOUNS.get(pronoun[0].lower(), "person")
+    is_due, has_verb, last = not pronoun, False, ""
+    for at, word in enumerate(words):
+        gap = text[words[at - 1].end if at else start : word.start]
+        has_verb = has_verb or bool(_BE.search(gap))
+        passes_on = last == subject and (gap[1:3] == "s " or (" of" in gap and last in _WHOLES))
+        is_led_up_to = not has_verb and "," in gap and _LEADING.match(text, start)
+        if at and (
+            passes_on or is_led_up_to or _CLAUSE.match(gap) or (has_verb and _AND.match(gap))
+        ):
+            is_due = True
+        if word.kind == "object":
+            subject, last = nouns[at] if is_due else subject, nouns[at]
+        is_due = is_due and word.kind == "attribute"
+        has_verb = has_verb or word.kind == "action"
+        yield subject
 
 
 def _mended(text: str, words: list[ContentWord], has_be: bool) -> list[ContentWord]:
@@ -96,9 +136,12 @@ def _mended(text: str, words: list[ContentWord], has_be: bool) -> list[ContentWo
         last = mended[-1] if mended else None
         after_noun = last and last.kind == "object" and text[last.end : word.start] == " "
         before_noun = following and following.kind != "action" and following.start == word.end + 1
+        is_bare = word.kind == "action" and word.text.lower() == word.lemma
         is_participle = word.kind == "action" and word.text.endswith(("ed", "en"))
         if before_noun and (word.lemma in _MATERIALS or (is_participle and not after_noun)):
             word = replace(word, kind="attribute")  # A "gold suit", or a "knitted hat".
+        elif before_noun and is_bare and _OPENS_NOUN.search(text, 0, word.start):
+            word = replace(word, kind="object")  # The "fire" of "a fire truck".
         elif after_noun and word.text.endswith("s"):
             if lacks_verb and following and (lemma := verb_lemma(word.text)):
                 word, lacks_verb = replace(word, kind="action", lemma=lemma), False
@@ -122,7 +165,7 @@ def _nouns(text: str, words: Sequence[ContentWord]) -> dict[int, str]:
 
 
 def _phrases(
-    text: str, words: Sequence[ContentWord], nouns: dict[int, str], subject: str
+    text: str, words: Sequence[ContentWord], nouns: dict[int, str], subjects: Sequence[str]
 ) -> Iterator[Phrase]:
     def gap(at: int) -> str:
         return text[words[at].end : words[at + 1].start] if 0 <= at < len(words) - 1 else "."
@@ -133,7 +176,7 @@ def _phrases(
             at += 1
         return nouns.get(at, "")
 
-    for at, word in enumerate(words):
+    for at, (word, subject) in enumerate(zip(words, subjects, strict=True)):
         if word.kind == "object":
             yield Phrase(word, "object", nouns[at])
         elif word.kind == "attribute":

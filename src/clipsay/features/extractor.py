@@ -53,7 +53,7 @@ class Extractor:
                 with self._lock:
                     if backbone not in self._graphs:
                         self._graphs[backbone] = self._pool.submit(
-                            Graph, path, device, self._threads
+                            Graph, path, device, self._threads, not self.recipe.pictures
                         )
         return len(self._graphs) == len(self._frames)
 

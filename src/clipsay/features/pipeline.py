@@ -41,7 +41,15 @@ class _Part(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, recipe: Recipe, engine: Engine, cache: bool = True) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        engine: Engine,
+        cache: bool = True,
+        prepare: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`prepare` is called when a clip must be decoded, to load what will read its features."""
+        self._prepare = prepare
         self.extractor = Extractor(recipe, engine)
         self.cache = FeatureCache(recipe, engine) if cache else None
         self._samplings = recipe.samplings
@@ -103,6 +111,7 @@ class Pipeline:
 
         if not (is_known(key) or (cache and cache.shot_keys(key))):
             self.extractor.load(convert=False)  # While the decoder starts on the first clip.
+            self._prepare()
         length = 0.0 if shots is False else self._length(video, *span)
         if not shots and length <= LONG:
             if is_known(key):

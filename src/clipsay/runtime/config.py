@@ -1,9 +1,9 @@
 """What a model folder's config.json holds."""
 
 from operator import not_
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from clipsay.features.recipe import Recipe
 from clipsay.settings import Settings
@@ -78,7 +78,7 @@ class Search(Settings):
 
 
 class TaughtClip(Settings):
-    look: Annotated[str, Field(pattern="^([0-9a-f]{2})+$")]  # Its mean SigLIP2 vector, as bytes.
+    look: Annotated[str, Field(pattern="^[0-9a-f]{1536}$")]  # Its mean SigLIP2 vector, as bytes.
     words: tuple[str, ...]  # Of its captions, as they are spelt, with their punctuation.
     unchecked: tuple[str, ...]  # The lemmas among them that the checker cannot see.
 
@@ -99,3 +99,11 @@ class ModelConfig(Settings):
     labels: dict[str, tuple[str, ...]]  # What each stream's auxiliary head predicts.
     words: tuple[str, ...]  # The vocabulary, most frequent first.
     taught: dict[Style, Taught] = Field(default={}, exclude_if=not_)  # Styles that a user tuned.
+
+    @model_validator(mode="after")
+    def _has_what_it_reads(self) -> Self:
+        recipe = self.recipe
+        has_all = recipe.pictures and recipe.keyframes and "appearance" in recipe.streams
+        if isinstance(self.network, VlmSettings) and not has_all:
+            raise ValueError("a vlm's recipe needs pictures, keyframes and an appearance stream")
+        return self

@@ -14,7 +14,8 @@ from clipsay.errors import CaptionError, VideoError
 if TYPE_CHECKING:
     from clipsay.captioning.model import Model
 
-PATIENCE = 6  # Matches in a row that fail, after which worse ones are not tried.
+# Matches in a row that fail, after which worse ones are not tried: in all, and of one video.
+PATIENCE, _PATIENCE_A_VIDEO = 8, 4
 
 
 def confirmed(
@@ -25,11 +26,14 @@ def confirmed(
     with suppress(CaptionError):
         claim = read_claim(text)
     hits: list[Hit] = []
-    spans, failures, listed, misses = [], {}, Counter[object](), 0
+    spans, failures, listed, misses = [], {}, Counter[object](), Counter[object]()
     for match in matches:
-        if len(hits) == top or misses == PATIENCE:
+        if len(hits) == top or misses.total() == PATIENCE:
             break
-        if listed[match.video, match.id] == per_video:
+        if (
+            listed[video := (match.video, match.id)] == per_video
+            or misses[video] == _PATIENCE_A_VIDEO
+        ):
             continue
         clip = file_clip(match.video, match.start, match.end)
         try:
@@ -38,10 +42,12 @@ def confirmed(
             failures[match.video] = Failure(match.video, str(error), match.id)
             continue
         support = model.checker.check([features], [claim])[0].support if claim else None
-        misses = misses + 1 if support is not None and support < 0.5 else 0
-        if not misses:
+        if support is not None and support < 0.5:
+            misses[video] += 1
+        else:
+            misses.clear()
             hits.append(replace(match, support=support))
             spans.append((clip, features))
-            listed[match.video, match.id] += 1
+            listed[video] += 1
     said = zip(hits, model.describe(spans), strict=True)
     return [*(replace(hit, caption=each.caption) for hit, each in said), *failures.values()]

@@ -11,7 +11,7 @@ from clipsay.captioning.merging import merged
 from clipsay.captioning.results import Caption, Failure
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError, VideoError
-from clipsay.features.pipeline import LONG, Parts, Pipeline, readable
+from clipsay.features.pipeline import LONG, Parts, readable
 from clipsay.graphs import Array
 from clipsay.progress import bar
 from clipsay.search.space import Space
@@ -32,20 +32,12 @@ class Index:
     def __init__(self, model: "Model", space: Space) -> None:
         if model.pipeline.cache is None:
             raise UsageError("search keeps its index in the cache, which is turned off")
-        self._model, self._space, self._pipeline = model, space, model.pipeline
-        recipe = model.folder.config.recipe
-        # Pictures and captions cost ten times what the vectors do, so they wait for the hits.
-        self.has_captions = not recipe.pictures
-        if recipe.pictures:
-            self._pipeline = Pipeline(recipe.model_copy(update={"pictures": None}), model.engine)
+        self._model, self._space, self._pipeline = model, space, model.index_pipeline
+        self.has_captions = self._pipeline is model.pipeline
         assert self._pipeline.cache
         self._cache = self._pipeline.cache
         self._shelf = Shelf("search")
         self._signature = cache_key(model.signature, space.signature)
-
-    def close(self) -> None:
-        if not self.has_captions:
-            self._pipeline.close()
 
     def entries(self, clips: Sequence[Clip]) -> Iterator[Entry | Failure]:
         """First those that are known, then the rest as they are indexed."""

@@ -5,7 +5,6 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
@@ -49,7 +48,7 @@ def search(
                 yield entry
 
     # The text sides load while the files are looked up.
-    with ThreadPoolExecutor(1) as pool, closing(index):
+    with ThreadPoolExecutor(1) as pool:
         query = pool.submit(space.text, text)
         scored = _scored(readable(), query, model.folder.config.recipe.frames)
         # The best shots lie in no more videos than there are shots to try.

@@ -15,7 +15,8 @@ _JUDGEMENT = re.compile(
 def unjudging(text: str) -> str:
     while found := _JUDGEMENT.search(text):
         before = text[: found.start()]
-        if any(w.kind == "attribute" and before[w.end :] == " and " for w in content_words(text)):
-            before = before.removesuffix("and ")
+        for word in content_words(text):
+            if word.kind == "attribute" and before[word.end :] in (" and ", ", "):
+                before = f"{before[: word.end]} "
         text = before + text[found.end() :]
     return text

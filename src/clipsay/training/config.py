@@ -89,7 +89,9 @@ class RunConfig(Settings):
 
 def _suits_vlm(recipe: Recipe, preset: Recipe) -> bool:
     """The checker is calibrated on the preset's keyframes and matcher."""
-    return bool(recipe.pictures and recipe.keyframes and recipe.streams == preset.streams)
+    return (
+        bool(recipe.pictures) and recipe.model_copy(update={"pictures": preset.pictures}) == preset
+    )
 
 
 def _keys(tree: dict[str, Any]) -> Iterator[str]:

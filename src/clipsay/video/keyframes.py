@@ -99,8 +99,9 @@ def _blank(colours: NDArray[np.float32], number: int) -> Blank | None:
     frame = colours[number]
     if np.ptp(frame, (0, 1)).max() < _FLAT:
         return "black" if frame.max() < _DARK else "blank"
-    other = colours[number - 1 if number else -1]
-    pairs = [(frame, other), (frame[4:], frame[:-4]), (frame[:, 4:], frame[:, :-4])]
+    others = (colours[n] for n in np.argsort(np.abs(np.arange(len(colours)) - number)))
+    other = next((each for each in others if not np.array_equal(each, frame)), frame)
+    pairs = [(frame[4:], frame[:-4]), (frame[:, 4:], frame[:, :-4]), (frame, other)]
     return "noise" if all(_correlation(*pair) < _UNRELATED for pair in pairs) else None
 
 

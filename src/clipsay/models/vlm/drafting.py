@@ -16,8 +16,8 @@ from clipsay.models.vlm.rules import Bans, Rules
 from clipsay.models.vlm.tuning import Tuning, Vocabulary
 from clipsay.runtime.config import Search, Style
 
-BATCH = 8  # Clips.
-_ROWS = 9  # Sentences at once. Each holds 17 MB of keys and values.
+BATCH = 4  # Clips. More decode faster, but then nothing overlaps the image tower.
+_ROWS = 12  # Sentences at once. Each holds 17 MB of keys and values.
 _TOKENS_A_WORD = 1.4
 _FURTHER = range(3, 4)  # Sentences after a paragraph's first, of which about one is then struck.
 
@@ -53,16 +53,12 @@ class Drafter:
         self, readings: Sequence[Reading], without: Sequence[Collection[str]] | None = None
     ) -> list[Draft]:
         """One for each reading, `without` that reading's words."""
-        without, size = without or [()] * len(readings), _ROWS // self._beam
+        without, size = without or [()] * len(readings), max(1, _ROWS // self.search.beam)
         return [
             draft
             for at in range(0, len(readings), size)
             for draft in self._search(readings[at : at + size], without[at : at + size])
         ]
-
-    @property
-    def _beam(self) -> int:
-        return min(self.search.beam, _ROWS)
 
     def _search(
         self, readings: Sequence[Reading], without: Sequence[Collection[str]]
@@ -71,13 +67,11 @@ class Drafter:
         most = round(_TOKENS_A_WORD * self.search.max_words * (2 if is_paragraph else 1))
         most = tuning.tokens if tuning else most
         taught = [tuning.vocabulary(each.scene) if tuning else Vocabulary() for each in readings]
-        doubted = [own.foreign.union(words) for own, words in zip(taught, without, strict=True)]
-        allowed = [own.allowed for own in taught]
         sentences = range(most) if tuning else _FURTHER if is_paragraph else range(1, 2)
-        rules = Rules(self.bans, allowed, doubted, most, sentences)
+        rules = Rules(self.bans, taught, without, most, sentences)
         contexts = [reading.context for reading in readings]
-        network = Continuations(self.language, contexts, self._beam, most, self.adapter)
-        found = beam_search(network, {}, np.ones(len(readings)), rules, self._beam)
+        network = Continuations(self.language, contexts, self.search.beam, most, self.adapter)
+        found = beam_search(network, {}, np.ones(len(readings)), rules, self.search.beam)
 
         drafts, decode = [], self.language.tokenizer.decode
         for clip, (tokens, own) in enumerate(zip(found, taught, strict=True)):

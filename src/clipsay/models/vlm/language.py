@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from clipsay import hub
 from clipsay.features.backbones import CHECKPOINT, identity
-from clipsay.graphs import Array, Engine, Floats, Graph, exported
+from clipsay.graphs import Array, Engine, Floats, Graph, exported, graph_folder
 
 LONGEST = 2048  # Tokens in a conversation.
 
@@ -27,6 +27,14 @@ def rotation(width: int) -> Floats:
     signs = np.random.default_rng(0).choice([-1, 1], (width, 1))
     turn: Floats = (signs * cosines).astype(np.float32)
     return turn
+
+
+def is_converted(name: str, engine: Engine) -> bool:
+    return graph_folder("language", _identity(name, engine)).is_dir()
+
+
+def _identity(name: str, engine: Engine) -> str:
+    return f"{identity(name)} {engine.precision}"
 
 
 def tokens_of(tokenizer: Tokenizer, text: str) -> list[int]:
@@ -51,7 +59,7 @@ class LanguageModel:
             source = hub.fetch(name, *CHECKPOINT, "tokenizer.json")
             return json.dumps({"folder": str(source), "precision": engine.precision})
 
-        key = f"{identity(name)} {engine.precision}"
+        key = _identity(name, engine)
         folder = exported(f"the language model of {name}", key, "language", order)
         self._layers = Graph(folder / "layers.onnx", engine.device)
         self._head = Graph(folder / "head.onnx", engine.device)

@@ -1,7 +1,9 @@
 """A model folder's writer and checker, which share one language model."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
+from threading import Lock, Thread
 from typing import get_args
 
 from safetensors import SafetensorError
@@ -9,13 +11,13 @@ from safetensors.numpy import load_file
 
 from clipsay.checking.checker import Checker
 from clipsay.checking.evidence import EvidenceExtractor
-from clipsay.errors import ModelError
+from clipsay.errors import ClipsayError, ModelError
 from clipsay.features.extractor import Features
 from clipsay.features.pictures import Scene
 from clipsay.features.recipe import Recipe
 from clipsay.graphs import Array, Engine
 from clipsay.models.vlm.drafting import Drafter
-from clipsay.models.vlm.language import LanguageModel
+from clipsay.models.vlm.language import LanguageModel, is_converted
 from clipsay.models.vlm.reading import Reader, Reading
 from clipsay.models.vlm.rules import Bans
 from clipsay.models.vlm.tuning import Tuning
@@ -34,10 +36,25 @@ class Vlm:
         assert recipe.pictures
         self._matcher, self._engine = recipe.streams["appearance"].backbone.name, engine
         self._base = recipe.pictures.name
+        self._loading = Lock()
+        self._language: LanguageModel | None = None
 
-    @cached_property
+    @property
     def language(self) -> LanguageModel:
-        return LanguageModel(self._base, self._engine)
+        with self._loading:
+            self._language = self._language or LanguageModel(self._base, self._engine)
+        return self._language
+
+    def preload(self) -> None:
+        """While the first clip is decoded. A download or a fault is left to the caller's thread."""
+
+        def load() -> None:
+            with suppress(ClipsayError):
+                if is_converted(self._base, self._engine):
+                    self.language  # noqa: B018
+
+        if not self._language:
+            Thread(target=load).start()
 
     @cached_property
     def reader(self) -> Reader:

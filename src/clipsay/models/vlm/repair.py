@@ -18,10 +18,10 @@ from clipsay.models.vlm.shortening import (
     is_whole,
     plainer,
     removable,
+    tidied,
     ungendered,
     without,
 )
-from clipsay.text.english import is_foreign
 from clipsay.text.people import unjudging
 from clipsay.text.tagging import content_words
 
@@ -68,9 +68,11 @@ class Repairer:
     def sentences(self, draft: Draft, strict: bool, further: bool = False) -> Iterator[Checked]:
         """Each one, repaired. If `strict`, what the model wrote unsurely goes too."""
         text = finished(draft.text) if draft.is_cut_off else draft.text
-        if draft.taught and is_foreign(text, ()):
+        if draft.taught and not draft.taught.is_english:
             yield replace(self.checked(""), text=text)
             return
+        if not re.search(r"\w", text):
+            yield replace(self.checked(""), marked=(".",))
         for found in _SENTENCE.finditer(text):
             own = replace(draft, text=found[0], entropies=draft.entropies[found.start() :])
             yield self._repaired(own, strict, _FEWEST_FURTHER if further else _FEWEST_WORDS)
@@ -80,7 +82,7 @@ class Repairer:
             return max(passed, key=lambda each: each.least + _BETTER * (each is attempts[0]))
         for attempt in attempts:
             for plain in map(self.checked, plainer(attempt.text, attempt.verdict)):
-                if plain.verdict.phrases and plain.verdict.odds.min() >= 0:
+                if is_whole(plain.text) and plain.verdict.phrases and plain.verdict.odds.min() >= 0:
                     return plain
         return replace(self.checked(""), text=UNCLEAR)
 
@@ -100,12 +102,16 @@ class Repairer:
                 shorter = next(
                     (t for w in unsure_words if (t := ungendered(text, w)) != text), text
                 )
-            if (shorter := shorter if draft.taught else unjudging(shorter)) == text:
+            if (shorter := shorter if draft.taught else _unjudged(shorter)) == text:
                 break
             text, verdict = shorter, self.checked(shorter).verdict
         least, unsure = float(chances.min(initial=1)), tuple(_unsure(verdict.phrases, chances))
         wrong = tuple(words[n].text for n in np.flatnonzero(marked))
         return Checked(text, verdict, wrong, unsure, least)
+
+
+def _unjudged(text: str) -> str:
+    return text if (left := unjudging(text)) == text else tidied(left, like=text)
 
 
 def _chances(verdict: Verdict, draft: Draft) -> Floats:

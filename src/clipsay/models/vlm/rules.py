@@ -8,6 +8,7 @@ import numpy as np
 from clipsay.decoding.rules import pad_ended
 from clipsay.graphs import Array, Floats
 from clipsay.models.vlm.language import LanguageModel
+from clipsay.models.vlm.tuning import Vocabulary
 from clipsay.text.vocabulary import END, PAD
 
 # The model misreads text and guesses names, and no check here could tell.
@@ -20,6 +21,7 @@ _MOODS = (
     "atmosphere mood ambiance serene peaceful tranquil cozy beautiful stunning cute adorable "
     "lovely joyful cheerful happy happily sad somber dramatic scary playful relaxed enjoying"
 )
+_AFTER_THE = "text word words name names title letters"  # What follows these is a quotation.
 _CAPITALS = "T TV Earth Christmas Halloween"  # None of which names a person or a people.
 _PLAIN = re.compile(r"Ġ?(?:[A-Za-z0-9]+|[,.-]|'s)")  # In the tokeniser's spelling, Ġ is a space.
 
@@ -39,15 +41,18 @@ class Bans:
         self.within[[n for t, n in tokens.items() if t[0] == "Ġ" and t[1:2].isupper()]] = -np.inf
         allowed = [END, *self.tokens(_CAPITALS.split())]
         self.opening[allowed] = self.within[allowed] = 0
-        [self.stop] = language.encode(".")
+        marks = [*language.tokenizer.get_added_tokens_decoder()]
+        self.text = np.setdiff1d(np.arange(len(tokens)), marks)  # All that another language needs.
+        [self.stop], [self.the] = language.encode("."), language.encode(" the")
+        self.after_the = self.tokens(_AFTER_THE.split())
 
     def tokens(self, words: Collection[str]) -> list[int]:
         return self._language.encode("".join(f" {word}" for word in words))
 
-    def first_tokens(self, word: str) -> set[int]:
-        """What would begin the word, in any of its usual forms."""
-        forms = {word, word.lower(), word.capitalize(), f"{word}s", word.removesuffix("s")}
-        return {self._language.encode(f" {form}")[0] for form in forms}
+    def first_tokens(self, words: Collection[str]) -> set[int]:
+        """What would begin the words, in any of their usual forms."""
+        forms = ((w, w.lower(), w.capitalize(), f"{w}s", w.removesuffix("s")) for w in words)
+        return {self._language.encode(f" {form}")[0] for each in forms for form in each}
 
 
 class Rules:
@@ -56,18 +61,20 @@ class Rules:
     def __init__(
         self,
         bans: Bans,
-        allowed: Sequence[Collection[str]],
+        taught: Sequence[Vocabulary],
         doubted: Sequence[Collection[str]],
         tokens: int,
         sentences: range,
     ) -> None:
-        """For each clip, the words that are `allowed` despite the bans, and those to do without.
-
-        `sentences` is how many full stops a draft may have.
-        """
-        self._allowed = list(map(bans.tokens, allowed))
+        """For each clip, its `taught` and `doubted` words. `sentences` counts full stops."""
         self._bans, self._sentences, self.max_words = bans, sentences, tokens
-        self._doubted = [[t for w in words for t in bans.first_tokens(w)] for words in doubted]
+        self._allowed, self._doubted = list[Array](), list[list[int]]()
+        for own, words in zip(taught, doubted, strict=True):
+            allowed = bans.tokens(own.allowed)
+            self._allowed.append(np.array(allowed, int) if own.is_english else bans.text)
+            # Another clip's name may begin as this one's does.
+            others = bans.first_tokens(own.elsewhere if own.is_english else ()) - {*allowed}
+            self._doubted.append([*others, *bans.first_tokens(words)])
         self.entropies: dict[tuple[int, ...], float] = {}  # By clip, and its tokens so far.
 
     def apply(self, scores: Floats, written: Array) -> None:
@@ -83,6 +90,8 @@ class Rules:
             self.entropies[clip, *said] = -float((np.exp(own) * own).sum())
             kept = own[self._allowed[clip]]
             own += self._bans.opening if begins else self._bans.within
+            if said[-1:] == [self._bans.the]:
+                own[self._bans.after_the] = -np.inf
             own[self._allowed[clip]] = kept
             again = [said[at] for at in range(3, len(said)) if said[at - 3 : at] == said[-3:]]
             own[

@@ -25,6 +25,7 @@ _OPENER = re.compile(
     rf"|(?P<clause>while|as|and)|(?:{_PLACES}|(?:down|up)(?= an? | the )|to(?= an? | the )))(?= )"
     r"|(?P<comma>,)(?= (?:an?|the|\w+ing) )"
 )
+_WHERE = re.compile(r" (?:in front of|next to|in|on|beside|near|under|inside|outside)(?= an? )")
 _VERB = re.compile(r" (?:is|are|has|have)\b")
 # A sentence cannot end on these, as it can on "is walking".
 _NEEDS_MORE = re.compile(
@@ -32,7 +33,10 @@ _NEEDS_MORE = re.compile(
     r"standing|sitting|lying|lies?|stands?|sits?|rests?|resting|hangs?|followed|perched|"
     r"stretch(?:es)?|runs?|leads?|displayed|visible|view|close-up|reflected|lit|has|have)$"
 )
-_SAYS_NOTHING = re.compile(r"\bwith an? (?:floor|wall|ceiling|background|sky)\b|\ban? background")
+_SAYS_NOTHING = re.compile(
+    r"^There$|\bbetween (?!.*(?: and |s\b))|\b(?:putting|placing) \w+ \w+$|"
+    r"\bwith an? (?:floor|wall|ceiling|background|sky)\b|\ban? background"
+)
 _PEOPLE = dict.fromkeys(["man", "woman", "boy", "girl"], "person")
 _PEOPLE |= dict.fromkeys(["men", "women", "boys", "girls"], "people")
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|himself|herself)\b|\bpe(?:rson|ople)\b")
@@ -71,10 +75,10 @@ def removable(text: str, phrases: Sequence[Phrase], number: int) -> Span | None:
 
 def without(text: str, spans: Collection[Span]) -> str:
     kept = "".join(c for at, c in enumerate(text) if not any(a <= at < b for a, b in spans))
-    return _tidied(" ".join(kept.split()), like=text) if spans else text
+    return tidied(" ".join(kept.split()), like=text) if spans else text
 
 
-def _tidied(text: str, like: str) -> str:
+def tidied(text: str, like: str) -> str:
     text = with_fitting_articles(text[:1].lower() + text[1:])
     return text[:1].upper() + text[1:] if like[:1].isupper() else text
 
@@ -84,7 +88,7 @@ def ungendered(text: str, word: ContentWord) -> str:
     if _PRONOUN.search(text) or not (general := _PEOPLE.get(word.text.lower())):
         return text
     before = re.sub(r"(?i)\b(?:little|small|young) $", "", text[: word.start])
-    return _tidied(before + general + text[word.end :], like=text)
+    return tidied(before + general + text[word.end :], like=text)
 
 
 def is_whole(text: str) -> bool:
@@ -124,6 +128,8 @@ def _optional_phrase(text: str, phrases: Sequence[Phrase], at: int) -> Span | No
     stop = limit if opener["clause"] or opener["comma"] or opener["bound"] else next(free, limit)
     if has_verb and at < has_verb.start() < stop and clauses and not opener["clause"]:
         stop = has_verb.start()
+    if at < verb and (partner := re.compile(" and (?:an?|the) ").search(text, at, stop)):
+        stop = partner.start() if text[verb:].startswith(" are") else stop
     if re.match(r" \w+(?: \w+ of)? (?:it|him|her|them)\b", text[stop:]):
         stop = limit
     return opener.start(), stop
@@ -136,6 +142,8 @@ def _openers(text: str, phrases: Sequence[Phrase]) -> Iterator[re.Match[str]]:
     for opener in _OPENER.finditer(text):
         in_subject = opener.start() < verb < len(text) and opener["clause"]
         has_article = re.match(r" (?:an?|the) ", text[opener.end() :])
+        if opener["comma"] and opener.start() < verb and _WHERE.match(f" {text.lower()}"):
+            continue  # It leads up to the subject: "In a kitchen, a woman".
         if not (opener.start() in joins or (in_subject and (is_first or has_article))):
             yield opener
         is_first = False
@@ -145,7 +153,8 @@ def _main_verb(text: str, phrases: Sequence[Phrase]) -> int:
     """Where it begins, with the space before it. A caption may have none."""
     finite = (p.word for p in phrases if p.kind == "action")
     starts = [word.start - 1 for word in finite if not word.text.endswith(("ing", "ed"))]
-    if be := _VERB.search(text):
+    relative = re.search(r"\b(?:that|which|who) (?:is|are|has|have)\b", text)
+    if (be := _VERB.search(text)) and not (relative and starts and starts[0] < relative.start()):
         return be.start()
     return min(starts, default=len(text))
 
@@ -160,15 +169,13 @@ def plainer(text: str, verdict: Verdict) -> Iterator[str]:
         if odds < 0 and is_alone and (name := next(wider, None)):
             general = general[: word.start] + name + general[word.end :]
     if general != text:
-        yield _tidied(general, like=text)
+        yield tidied(general, like=text)
     verb = _main_verb(text, phrases)
-    places = [o.start() for o in _openers(text, phrases) if o.start() > verb and not o.lastgroup]
+    places = [] if _VERB.search(text, verb + 1) else [*_WHERE.finditer(text, verb)]
     # After an object, the place may be the object's: "A woman in a bowl".
     if places and not any(phrase.complement for phrase in phrases):
-        yield text[:verb] + text[places[0] :]
+        yield text[:verb] + text[places[0].start() :]
     if verb < len(text):
         yield f"{text[:verb]}."
     # The place alone, where the subject is what was invented.
-    for place in reversed([*_openers(text, phrases)]):
-        if not place["clause"] and re.match(r" an? ", text[place.end() :]):
-            yield f"A view of{text[place.end() :]}"
+    yield from (f"A view of{text[place.end() :]}" for place in places)

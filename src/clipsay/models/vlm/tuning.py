@@ -13,6 +13,8 @@ from clipsay.features.pictures import Scene
 from clipsay.geometry import unit
 from clipsay.graphs import Floats
 from clipsay.runtime.config import Taught
+from clipsay.text.english import is_foreign
+from clipsay.text.thesaurus import caption_lemmas
 
 # Cosines of SigLIP2's vectors. Unrelated clips have about 0.6, and those of one place over 0.78.
 _ALIKE, _VARIED = 0.75, 0.68
@@ -25,7 +27,8 @@ class Vocabulary:
 
     allowed: frozenset[str] = frozenset()  # As they are spelt, whatever the rules say.
     trusted: frozenset[str] = frozenset()  # Lemmas that the checker may doubt.
-    foreign: frozenset[str] = frozenset()  # Lemmas of that kind that belong to other clips.
+    elsewhere: frozenset[str] = frozenset()  # Lemmas of that kind that belong to other clips.
+    is_english: bool = True
 
 
 def packed_look(scene: Scene) -> str:
@@ -41,6 +44,7 @@ class Tuning:
         self._is_general = count > 1 and between < _VARIED
         words = Counter(word for clip in taught.clips for word in clip.words)
         lemmas = Counter(lemma for clip in taught.clips for lemma in clip.unchecked)
+        self._is_english = not is_foreign(" ".join(words.elements()), caption_lemmas())
         self._unchecked = frozenset(lemmas)
         self._common = [{k for k, n in c.items() if n >= _COMMON * count} for c in (words, lemmas)]
 
@@ -52,7 +56,7 @@ class Tuning:
         alike = [self._clips[n] for n in np.flatnonzero(self._cosines(scene) >= _ALIKE)]
         allowed = frozenset(self._common[0]).union(*(clip.words for clip in alike))
         trusted = frozenset(self._common[1]).union(*(clip.unchecked for clip in alike))
-        return Vocabulary(allowed, trusted, self._unchecked - trusted)
+        return Vocabulary(allowed, trusted, self._unchecked - trusted, self._is_english)
 
     def _cosines(self, scene: Scene) -> Floats:
         cosines: Floats = np.einsum("cw,w->c", self._looks, _look(scene))

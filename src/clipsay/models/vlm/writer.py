@@ -87,6 +87,6 @@ class VlmWriter:
         for (reading, first), draft in zip(pairs, drafts, strict=True):
             repairer = Repairer(self._check, reading)
             others = [*repairer.sentences(draft, strict=True, further=True)]
-            others += map(repairer.checked, measured(reading.scene))
+            others += (repairer.checked(f"{text}.") for text in measured(reading.scene))
             paragraphs.append(first.then(others))
         return paragraphs
