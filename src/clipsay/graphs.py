@@ -61,7 +61,7 @@ class Graph:
     def __init__(
         self, path: Path, device: Device = "cpu", threads: int | None = None, spins: bool = True
     ) -> None:
-        """A graph of long operators that runs beside another need not spin between them."""
+        """One that runs beside another must not spin between its operators."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

@@ -61,7 +61,7 @@ def read_text(name: str, engine: Engine) -> Callable[[str], Floats]:
     @cache
     def opened() -> tuple[Path, Graph]:
         folder = text_side(name, engine)
-        return folder / "tokenizer.json", Graph(folder / "text.onnx", engine.device)
+        return folder / "tokenizer.json", Graph(folder / "text.onnx", engine.device, spins=False)
 
     def read(text: str) -> Floats:
         tokenizer, graph = opened()

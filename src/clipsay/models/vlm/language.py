@@ -61,8 +61,8 @@ class LanguageModel:
 
         key = _identity(name, engine)
         folder = exported(f"the language model of {name}", key, "language", order)
-        self._layers = Graph(folder / "layers.onnx", engine.device)
-        self._head = Graph(folder / "head.onnx", engine.device)
+        self._layers = Graph(folder / "layers.onnx", engine.device, spins=False)
+        self._head = Graph(folder / "head.onnx", engine.device, spins=False)
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._embeddings, self._head_rows, self._norms = (
             np.load(folder / f"{table}.npy", mmap_mode="r")
