@@ -42,6 +42,7 @@ def dropping(text, *words):
         ("A man in a shirt and shorts is running.", "shorts", "A man in a shirt is running."),
         ("A man and a woman are dancing.", "woman", None),
         ("Two dogs are running.", "Two", None),
+        ("A tower with a golden top is shining.", "golden", "A tower is shining."),
         ("A man in a hat and a woman are dancing.", "hat", "A man and a woman are dancing."),
         ("In a kitchen, a woman is cooking.", "woman", None),
         ("A dog lies on a rug that is covered in toys.", "rug", "A dog lies."),

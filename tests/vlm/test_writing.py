@@ -20,7 +20,7 @@ def test_three_lengths(bundled):
     assert len(brief.caption) < len(default.caption)
     assert "dog" in brief.caption
     assert detail.caption.startswith(f"{default.caption} ")
-    assert len(detail.caption.split()) >= 35
+    assert detail.caption.count(". ") >= 3
     assert re.search(r"The lighting is \w+, with warm .* The camera [a-z ]+\.$", detail.caption)
     assert bundled.check(DOG, "The camera pans to the left throughout the clip.").support < 0.5
     assert min(brief.support, default.support, detail.support) >= 0.5

@@ -67,6 +67,9 @@ def removable(text: str, phrases: Sequence[Phrase], number: int) -> Span | None:
     if gap(last) not in (" ", ", "):
         return _optional_phrase(text, phrases, phrase.word.start)
     start, end = phrases[first].word.start, phrases[last + 1].word.start
+    # "A tower with a golden top" would be left as "a tower with a top".
+    if phrases[last + 1].kind == "object" and re.search(r" with (?:an? )?$", text[:start]):
+        return _optional_phrase(text, phrases, start)
     if gap(first - 1) == ", " and gap(last) == " ":
         return start - 2, end - 1
     shade = _SHADE.search(text, 0, start)
