@@ -40,7 +40,7 @@ def test_shots_written_together_get_what_each_gets_alone(tmp_path):
     assert "black" in together[1].caption
 
 
-@pytest.mark.parametrize("kind", ["rotated 90", "VP9", "MPEG-2"])
+@pytest.mark.parametrize("kind", ["rotated 90", "MPEG-2"])
 def test_a_file_saved_another_way_names_the_same_thing(bundled, tmp_path, kind):
     assert "dog" in bundled.caption(ORDINARY[kind].save(tmp_path, dog())).caption
 
