@@ -56,10 +56,15 @@ class Verdict:
         return Verdict(self.phrases, *found)
 
     def supports(self) -> tuple[float | None, tuple[Word, ...]]:
-        """The caption's support, which is its weakest word's, and its words."""
+        """The caption's support, which is near its weakest word's, and its words."""
+        if not self.phrases:
+            return None, ()
         found = zip(self.phrases, probability(self.odds).tolist(), self.times.tolist(), strict=True)
         words = tuple(Word(p.word.text, round(odds, 4), round(time, 3)) for p, odds, time in found)
-        return min((word.support or 0 for word in words), default=None), words
+        # The others break ties between captions with one weakest word, and never cross 0.5.
+        least = self.odds.min()
+        odds = least + 0.05 * abs(least) * np.tanh((self.odds.mean() - least) / 4)
+        return round(float(probability(odds)), 4), words
 
 
 class Checker:
