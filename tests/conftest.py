@@ -23,9 +23,14 @@ CONVERT = """if True:
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    """Every run converts its graphs afresh, and leaves the user's cache alone."""
+    """Every run leaves the user's cache alone, and converts its graphs afresh.
+
+    To save minutes, `CLIPSAY_TEST_GRAPHS` may name a folder of graphs that runs share.
+    """
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLIPSAY_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        if shared := os.environ.get("CLIPSAY_TEST_GRAPHS"):
+            (folder / "graphs").symlink_to(shared)
         # The default model's take minutes, so a spare core makes them while other tests run.
         alone = os.environ | {"OMP_NUM_THREADS": "1"}
         converting = subprocess.Popen(

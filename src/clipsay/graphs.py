@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from clipsay.cores import cores
 from clipsay.errors import ModelError, UsageError
 from clipsay.progress import notice
 from clipsay.storage import atomic, cache_dir, cache_key, writing
@@ -144,10 +145,3 @@ def _convert(name: str, arguments: list[str]) -> None:
         cause = child.stderr.strip().rpartition("\n")[2]
         raise ModelError(f"{name}: cannot convert: {cause}")
     notice(f"Converted {name} in {time.monotonic() - started:.0f} s.")
-
-
-def cores() -> int:
-    """As many as the process may use, or as `OMP_NUM_THREADS` says."""
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return max(int(asked), 1)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -8,11 +8,12 @@ from threading import Lock
 
 import numpy as np
 
+from clipsay.cores import cores
 from clipsay.errors import ModelError
 from clipsay.features.backbones import is_converted, vision_graph
 from clipsay.features.pictures import picture_streams
 from clipsay.features.recipe import Backbone, Recipe
-from clipsay.graphs import Array, Engine, Floats, Graph, cores
+from clipsay.graphs import Array, Engine, Floats, Graph
 from clipsay.video import Footage
 from clipsay.video.keyframes import Keyframes
 
