@@ -16,7 +16,10 @@ _TIME_ENDINGS = [time + unit for time in ("", "time") for unit in ("", "s", "sec
 _ROLES = {
     "id": ("id", "clipid"),
     "video_id": ("videoid", "imageid", "vid", "videoname", "clipname", "clip"),
-    "video": ("video", "videopath", "videofile", "path", "filepath", "filename", "file"),
+    "video": (
+        *("video", "videopath", "videofile", "path", "filepath", "filename", "file"),
+        *("mediapath", "videofilename"),
+    ),
     "start": tuple(f"start{ending}" for ending in _TIME_ENDINGS),
     "end": tuple(f"end{ending}" for ending in _TIME_ENDINGS),
     "span": ("timestamp", "segment"),
@@ -26,10 +29,16 @@ _ROLES = {
     "error": ("error",),
 }
 NAME_ROLES = frozenset({"id", "video_id", "video"})
+_PROMPTS = re.compile(r"(prompt)s?\d*")
 _CAPTIONS = (
     re.compile(r"(caption|prediction|reference|sentence|hypothesis)s?\d*"),
     re.compile(r"(description|text|encap)s?\d*"),  # Often metadata, so only if nothing better.
+    _PROMPTS,
+    re.compile(r"(txt|alttext|longcaption|longprompt)s?"),
+    re.compile(r"(shortcaption|shortprompt)s?"),
 )
+# A prompt describes a video to a generator, but beside one of these it is a question to a model.
+_REPLIES = re.compile(r"(answer|completion|generat|output|pred|response|result)")
 _OTHER_UNITS = re.compile(r"(start|end)(time)?(frame|ms|millis|min).*")
 
 
@@ -39,10 +48,12 @@ class Record(NamedTuple):
     place: str  # Where a message says that it is, such as "line 3".
     fields: dict[str, Any]  # By role.
     captions: Sequence[Any]
+    header: tuple[str, ...] = ()  # As written, if the layout has one.
 
 
 @dataclass(frozen=True)
 class Columns:
+    header: tuple[str, ...]
     roles: dict[str, int]
     captions: tuple[int, ...]
     msvd: bool  # The original corpus: many languages, and clips named after their spans.
@@ -64,15 +75,15 @@ class Columns:
             for column in self.captions:
                 value = values[column]
                 captions += value if isinstance(value, list) else [] if value is None else [value]
-        if len(self.captions) > 1:
-            captions = [caption for caption in captions if caption != ""]
         fields = {role: rows[0][column] for role, column in self.roles.items()}
+        if len(self.captions) > 1 or fields.get("error"):
+            captions = [caption for caption in captions if caption != ""]
         if self.msvd:
             fields["msvd_language"] = fields.pop("language", "English")
         if self.msr_vtt:
             fields["msr_vtt_category"] = fields.pop("category")
             fields["alias"] = fields.pop("id", None)
-        return Record(place, fields, captions)
+        return Record(place, fields, captions, self.header)
 
 
 def plain(name: str) -> str:
@@ -107,11 +118,13 @@ def columns_of(header: tuple[str, ...]) -> Columns:
         or "workerid" in names
         or {"VideoID", "Description"} <= set(header)
     )
-    return Columns(roles, _caption_columns(names), msvd, msr_vtt)
+    return Columns(header, roles, _caption_columns(names), msvd, msr_vtt)
 
 
 def _caption_columns(names: list[str]) -> tuple[int, ...]:
     for pattern in _CAPTIONS:
+        if pattern is _PROMPTS and any(map(_REPLIES.match, names)):
+            continue
         found = {
             at: match[1] for at, name in enumerate(names) if (match := pattern.fullmatch(name))
         }

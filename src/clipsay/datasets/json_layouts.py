@@ -62,9 +62,13 @@ def _is_row(value: Any) -> bool:
     """Whether a file's only value is one line of JSON Lines, rather than a whole dataset."""
     if not isinstance(value, dict):
         return False
-    roles = {role_of(key) for key in islice(value, 100)}
-    has_parts = any(key in value for key in ("annotations", "videos", *_WRAPPERS))
-    return bool(roles & NAME_ROLES) or ("captions" in roles and not has_parts)
+    has_parts = any(key in value for key in ("annotations", "videos", "data", *_WRAPPERS))
+    has_captions = "captions" in map(role_of, islice(value, 100))
+    return _names_a_clip(value) or (has_captions and not has_parts)
+
+
+def _names_a_clip(row: Any) -> bool:
+    return isinstance(row, dict) and not NAME_ROLES.isdisjoint(map(role_of, islice(row, 100)))
 
 
 def _row(place: str, row: Any) -> Record:
@@ -87,6 +91,8 @@ def _document(value: Any) -> Iterator[Record]:
         yield from _joined(value["videos"], value.get("sentences", []))
     elif inner := [value[key] for key in _WRAPPERS if isinstance(value.get(key), dict | list)]:
         yield from _document(inner[0])
+    elif isinstance(rows := value.get("data"), list) and any(map(_names_a_clip, rows)):
+        yield from _document(rows)
     else:
         for name, entry in value.items():
             yield from _entry(name, entry)

@@ -42,15 +42,16 @@ class NameIndex(Generic[Item]):
                 self._items.setdefault(key, []).append(item)
 
     def find(self, names: Iterable[str]) -> tuple[int, list[Item]]:
-        """How many parts of a path matched (0 for the stem alone), and the items in their order."""
+        """How well the best name matches (0 for the stem alone), and its items in their order."""
         known = (key for name in names for key in _keys(name) if key in self._items)
         best = max(known, key=lambda key: key[0], default=None)
         return (0, []) if best is None else (best[0], self._items[best])
 
 
 def _keys(name: str) -> Iterator[tuple[int, str]]:
-    yield 0, stem(name)
-    tail = ""
-    for depth, part in enumerate(reversed(composed(name).replace("\\", "/").split("/")), 1):
-        tail = f"{part}/{tail}"
-        yield depth, tail
+    *folders, file = composed(name).replace("\\", "/").split("/")
+    bare, above = VIDEO_SUFFIX.sub("", file), ""
+    for depth, folder in enumerate([*reversed(folders), ""]):
+        yield 2 * depth, above + bare
+        yield 2 * depth + 1, above + file
+        above = f"{folder}/{above}"

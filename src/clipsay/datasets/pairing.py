@@ -19,7 +19,7 @@ TOLERANCE = 0.25  # Seconds: room for rounding, and for a span that is snapped t
 class _Match:
     prediction: Clip
     references: list[int]  # Places in the references; more than one is an ambiguity.
-    strength: float  # Infinite for an id, else how many parts of the path agree.
+    strength: float  # Infinite for an id, else greater the more of the path agrees.
 
 
 def pair(

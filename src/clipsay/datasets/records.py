@@ -31,7 +31,7 @@ def gather(records: Iterable[Record], folder: Path, *, merge: bool) -> list[Clip
     groups: dict[object, tuple[Clip, list[str]]] = {}
     parsed: dict[str, Clip] = {}  # Most layouts repeat a clip's fields beside each of its captions.
     categories: dict[str, str] = {}  # Each keeps the letter case of its first mention.
-    for number, (place, fields, captions) in enumerate(_in_one_language(records)):
+    for number, (place, fields, captions, _) in enumerate(_in_one_language(records)):
         try:
             if (written := repr(fields)) not in parsed:
                 parsed[written] = _clip(fields, folder, categories)
@@ -40,7 +40,7 @@ def gather(records: Iterable[Record], folder: Path, *, merge: bool) -> list[Clip
             first, gathered = groups.setdefault(key, (clip, []))
             if clip is not first:
                 groups[key] = _combined(first, clip), gathered
-            gathered += map(_caption, captions)
+            gathered += map(clean_caption, captions)
         except DatasetError as error:
             raise DatasetError(f"{place}: {error}") from error
     clips = [replace(clip, captions=tuple(captions)) for clip, captions in groups.values()]
@@ -110,7 +110,7 @@ def _name(fields: dict[str, Any], role: str) -> str | None:
     return str(value).strip() or None
 
 
-def _caption(value: Any) -> str:
+def clean_caption(value: Any) -> str:
     if not isinstance(value, str):
         raise DatasetError(f"a caption must be text, not {quote(value)}")
     return composed(value.replace("\N{NO-BREAK SPACE}", " ").replace("\0", "").strip())

@@ -14,10 +14,12 @@ from clipsay.datasets.names import is_video_name
 from clipsay.errors import DatasetError
 
 _TITLE_LINES = 10
-_SAMPLE_LINES = 1000  # How much of a file without a header decides its layout.
+_SAMPLE_LINES = 1000
 _NAME_COLUMNS = "'id', 'video_id' or 'video'"
 _CAPTION_FIRST = re.compile(r"\S+ \S+ [^\t]+\t\S+")
 _PRINTED_LIST = re.compile(r"""\[\s*(['"].*['"]\s*)?\]""", re.DOTALL)
+# The apostrophe that keeps a spreadsheet from running a cell, as clipsay's own CSV files have it.
+_ESCAPED_FORMULA = re.compile(r"\A'(?=\s*[-=+@])")
 
 Row = tuple[int, list[Any]]  # The line that it begins on, and its cells.
 
@@ -37,7 +39,7 @@ def table_records(text: str) -> Iterator[Record] | None:
 
 def line_records(text: str) -> Iterator[Record]:
     """Without a header: a name, a tab or a space, and a caption; or a list of video files."""
-    lines = [line for _, line in islice(numbered_lines(text), _SAMPLE_LINES)]
+    lines = first_lines(text)
     rows = numbered_lines(text)
     if all(is_video_name(line) and "\t" not in line for line in lines):
         return (Record(f"line {number}", {"video": line}, ()) for number, line in rows)
@@ -45,7 +47,20 @@ def line_records(text: str) -> Iterator[Record]:
     _refuse_headless_table(lines, tabbed)
     if tabbed and '"' in text:
         return _by_name(_filled(_rows(text, "\t", 0)))
-    return _by_name((number, line.split("\t" if tabbed else None, 1)) for number, line in rows)
+    if tabbed:
+        return _by_name((number, line.split("\t", 1)) for number, line in rows)
+    split = _after_video if all(len(_after_video(line)) == 2 for line in lines) else _after_word
+    return _by_name((number, split(line)) for number, line in rows)
+
+
+def _after_word(line: str) -> list[str]:
+    return line.split(None, 1)
+
+
+def _after_video(line: str) -> list[str]:
+    """A file's name may hold spaces."""
+    ends = (word.end() for word in re.finditer(r"\S+", line) if is_video_name(word[0]))
+    return [line] if (end := next(ends, None)) is None else [line[:end], line[end:]]
 
 
 def _refuse_headless_table(lines: list[str], tabbed: bool) -> None:
@@ -62,8 +77,13 @@ def _refuse_headless_table(lines: list[str], tabbed: bool) -> None:
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that are neither blank nor comments, without their outer spaces."""
-    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    lines = enumerate(map(str.strip, io.StringIO(text)), 1)
     return ((number, line) for number, line in lines if line and not _is_remark(line))
+
+
+def first_lines(text: str) -> list[str]:
+    """As much of a file without a header as decides its layout."""
+    return [line for _, line in islice(numbered_lines(text), _SAMPLE_LINES)]
 
 
 def _is_remark(line: str) -> bool:
@@ -136,6 +156,8 @@ def _fitted(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[
             cells += [""] * (width - len(cells))
         if cells[0] == "Total" and not any(cells[column] for column in columns.captions):
             continue
+        if "'" in (cell[:1] for cell in cells):
+            cells = [_ESCAPED_FORMULA.sub("", cell) for cell in cells]
         for column in columns.captions:
             if cells[column][:1] == "[" and _PRINTED_LIST.fullmatch(cells[column]):
                 cells[column] = _printed_list(line, cells[column])

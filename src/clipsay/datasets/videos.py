@@ -22,13 +22,17 @@ def as_typed(clip: Clip, file: Path) -> Clip:
     return from_here if has_video(from_here) else clip
 
 
+def videos_under(folder: Path) -> list[Path]:
+    from clipsay.video import find_videos  # Loads PyAV, which scoring a file must not pay for.
+
+    return list(find_videos(folder))
+
+
 def with_videos(clips: list[Clip], folder: Path) -> list[Clip]:
     """Looks under `folder` for each clip that has no file. One that is not there stays as it is."""
-    from clipsay.video import find_videos  # Loads PyAV, which scoring must not pay for.
-
     if not folder.is_dir():
         raise DatasetError(f"{folder}: not a folder of videos")
-    index = NameIndex(([str(path.relative_to(folder))], path) for path in find_videos(folder))
+    index = NameIndex(([str(path.relative_to(folder))], path) for path in videos_under(folder))
     located, ambiguous = [], []
     for clip in clips:
         found = [] if has_video(clip) else index.find(every_name(clip))[1]
