@@ -18,6 +18,7 @@ import av
 import numpy as np
 from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc
+from PIL import Image
 
 DOG = Path(__file__).parents[1] / "examples" / "dog.mp4"
 SECONDS, FPS, SIZE = 2, 10, (160, 96)
@@ -94,6 +95,7 @@ def write(
     pixel_aspect=None,
     interlaced=False,
     hdr=None,  # "pq" or "hlg"
+    matrix=None,  # of the colours, as H.273 numbers them; by default none is named
 ):
     film = film or scene(0)
     times = np.arange(round(seconds * fps)) / fps if times is None else times
@@ -112,6 +114,8 @@ def write(
         if hdr:
             context.color_trc = {"pq": ColorTrc.SMPTE2084, "hlg": ColorTrc.ARIB_STD_B67}[hdr]
             context.color_primaries, context.colorspace = ColorPrimaries.BT2020, 9
+        if matrix is not None:
+            context.colorspace = matrix
         silence = _silence(container, sound) if sound else []
         if still:
             container.mux(_encode_cover(still))
@@ -122,6 +126,10 @@ def write(
                 pixels[1::2] = film(time + 0.5 / fps, *size)[1::2]
             pixels = np.rot90(pixels[:, ::-1] if mirror else pixels, -turn // 90)
             frame = _as_hdr(pixels, hdr, pix_fmt) if hdr else _as_frame(pixels)
+            if matrix == 8:
+                frame = _as_ycgco(pixels)
+            elif not hdr and (matrix == 1 or (matrix is None and max(size) >= 1280)):
+                frame = frame.reformat(format=pix_fmt, dst_colorspace="ITU709")
             frame.pts, frame.time_base = round((time + delay) / clock), clock
             _mux(container, stream.encode(frame), fps)
         _mux(container, stream.encode(), fps)
@@ -177,7 +185,16 @@ def _mux(container, packets, fps):
 
 
 def _as_frame(pixels):
-    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+    layout = "rgba" if pixels.shape[2] == 4 else "rgb24"
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), layout)
+
+
+def _as_ycgco(pixels):
+    """H.273, equations 44 to 46."""
+    red, green, blue = np.moveaxis(pixels / 255, 2, 0)
+    luma, cg, co = green / 2 + (red + blue) / 4, green / 2 - (red + blue) / 4, (red - blue) / 2
+    planes = np.round([16 + 219 * luma, 128 + 224 * cg, 128 + 224 * co])
+    return av.VideoFrame.from_ndarray(planes.astype(np.uint8), "yuv444p")
 
 
 def _as_hdr(pixels, curve, pix_fmt):
@@ -239,6 +256,7 @@ def _saved(name, **settings):
     return Ordinary(name, settings)
 
 
+INTRA_REFRESH = {"x264-params": "intra-refresh=1"}
 _TEN_BITS = {"codec": "libx265", "pix_fmt": "yuv420p10le"}
 _LIVE = {"muxer_options": {"live": "1"}}
 _UNEVEN = np.array([0, 0.04, 0.2, 0.23, 0.61, 0.7, 0.72, 1.2, 1.33, 1.5, 1.7, 1.8, 1.9])
@@ -250,6 +268,7 @@ ORDINARY = {
     "H.264 in MPEG-TS": _saved("a.ts", sound=SECONDS),
     "H.264 with no container": _saved("a.h264"),
     "H.264 with open groups": _saved("a.mp4", options={"x264-params": "open-gop=1"}),
+    "H.264 with intra refresh": _saved("a.mp4", keyframes=4, options=INTRA_REFRESH),
     "HEVC": _saved("a.mov", codec="libx265"),
     "VP8": _saved("a.webm", codec="libvpx"),
     "VP9": _saved("a.webm", codec="libvpx-vp9"),
@@ -271,6 +290,8 @@ ORDINARY = {
     "odd-sized": _saved("a.mp4", size=(161, 97), pix_fmt="yuv444p"),
     "4K": _saved("a.mp4", size=(3840, 2160), times=np.array([0, 0.7, 1.9])),
     "full range": _saved("a.mp4", pix_fmt="yuvj420p"),
+    "BT.709": _saved("a.mp4", matrix=1),
+    "YCgCo": _saved("a.mp4", matrix=8, pix_fmt="yuv444p"),
     "10-bit": _saved("a.mp4", **_TEN_BITS),
     "HDR10": _saved("a.mp4", hdr="pq", **_TEN_BITS),
     "HLG": _saved("a.mov", hdr="hlg", **_TEN_BITS),
@@ -304,6 +325,11 @@ class Bad:
         return folder / self.name
 
 
+def _write_webp(path):
+    first, second = (Image.fromarray(scene(seed)(0, *SIZE)) for seed in (1, 2))
+    first.save(path, save_all=True, append_images=[second])
+
+
 def _holding(text):
     return lambda path: path.write_text(text)
 
@@ -320,6 +346,7 @@ BAD = {
     "MP3 with cover": Bad("a.mp3", lambda path: write_song(path, codec="mp3"), "sound but no"),
     "song with plain cover": Bad("a.mkv", lambda p: write_song(p, "unmarked"), "sound but no"),
     "MP4 without its index": Bad("a.mp4", lambda p: truncate(write(p), 0.5), "did not finish"),
+    "animated WebP": Bad("a.webp", _write_webp, "animated WebP"),
     "huge frames": Bad("a.gif", lambda path: write_huge_gif(path, 16_000), "limit"),
     "endless": Bad("a.mkv", lambda path: write(path, times=np.array([0, 400_000])), "limit"),
 }

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import av
 import numpy as np
@@ -49,6 +50,21 @@ def test_a_named_pipe_is_refused_rather_than_waited_on(tmp_path):
     os.mkfifo(tmp_path / "a.mp4")
     with pytest.raises(VideoError, match="not a regular file"):
         duration(tmp_path / "a.mp4")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("https://example.invalid/a.mp4", "is a URL"),
+        ("rtsp://camera.invalid:554/live", "is a URL"),
+        ("-", "standard input"),
+        ("/dev/stdin", "standard input"),
+    ],
+)
+@pytest.mark.parametrize("given", [str, Path])
+def test_a_url_and_standard_input_are_called_what_they_are(name, cause, given):
+    with pytest.raises(VideoError, match=f"^{name}: {cause}"):
+        duration(given(name))
 
 
 @pytest.mark.parametrize("name", DOWNLOADS)

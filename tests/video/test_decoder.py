@@ -77,6 +77,26 @@ def test_calls_may_overlap_or_be_abandoned(decoder, cut_up):
     assert decoder.duration(cut_up) == 8
 
 
+FORKING = """
+import os, sys
+from clipsay.video import Decoder, Sampling
+with Decoder(patience=10) as decoder:
+    under_way = decoder.shots(sys.argv[1], [Sampling(2, 224)])
+    print(next(under_way).end, decoder.duration(sys.argv[1]), flush=True)
+    if not os.fork():
+        under_way.close()
+        print(decoder.duration(sys.argv[1]))
+        sys.exit()
+    print(os.wait()[1], len(list(under_way)), decoder.duration(sys.argv[1]))
+"""
+
+
+def test_a_fork_gets_children_of_its_own_and_leaves_its_parents_alone(cut_up):
+    command = [sys.executable, "-W", "ignore", "-c", FORKING, cut_up]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.stdout.splitlines(), done.stderr) == (["1.0 8.0", "8.0", "0 7 8.0"], "")
+
+
 def test_a_crash_costs_one_file(faulty):
     with Decoder() as decoder:
         with pytest.raises(VideoError, match=r"crash\.mp4: the decoder crashed"):

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from synthetic import DOG, SIZE, dog, scene, write
+from synthetic import DOG, INTRA_REFRESH, SIZE, dog, scene, write
 
 from clipsay.errors import VideoError
 from clipsay.video import Sampling, duration, sample, sample_arrays, shots
 from clipsay.video.reading import Reader
 
 QUICK = settings(derandomize=True, max_examples=25, deadline=None)
+REFRESHED = ["refresh.mp4", "refresh.mkv", "refresh.ts"]
 
 
 def decode_all(path):
@@ -37,10 +38,10 @@ def numbers(pixels):
     return (np.round(pixels[:, 0, [0, -1], 1] / 12) @ [20, 1]).astype(int).tolist()
 
 
-@pytest.fixture(scope="module", params=["a.mp4", "a.mkv", "a.avi", "a.ts", "open.mp4"])
+@pytest.fixture(scope="module", params=["a.mp4", "a.mkv", "a.avi", "a.ts", "open.mp4", *REFRESHED])
 def counting(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("counting") / request.param
-    options = {"x264-params": "open-gop=1"} if path.stem == "open" else {}
+    options = {"open": {"x264-params": "open-gop=1"}, "refresh": INTRA_REFRESH}.get(path.stem)
     return write(path, numbered, seconds=12, fps=30, size=(64, 32), keyframes=22, options=options)
 
 
@@ -138,14 +139,15 @@ def test_recordings_joined_byte_to_byte_play_one_after_the_other(tmp_path):
     assert [shot.end for shot in shots(path, [])] == pytest.approx([2, 4])
 
 
-def test_the_work_does_not_grow_with_the_length_that_is_skipped(tmp_path):
+@pytest.mark.parametrize("options", [None, INTRA_REFRESH])
+def test_the_work_does_not_grow_with_the_length_that_is_skipped(tmp_path, options):
     def work(seconds):
         frame, steps = scene(0)(0, *SIZE), []
-        path = write(tmp_path / "a.mp4", lambda *_: frame, seconds=seconds)
+        path = write(tmp_path / "a.mp4", lambda *_: frame, seconds=seconds, options=options)
         Reader(lambda: steps.append(1)).sample(path, [Sampling(4, 8)])
         return len(steps)
 
-    assert work(200) < 2 * work(20) < 200
+    assert work(200) < 2 * work(20) < (400 if options else 200)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Opens a file that nobody vouches for, and finds its picture or says why it has none."""
 
 import io
-import stat
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,8 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
+
+from clipsay.video.files import regular_file
 
 MAX_PIXELS = 8192 * 8192  # twice an 8K frame
 MAX_STREAMS = 500  # a film with every language and its subtitles' fonts has up to 200
@@ -26,6 +27,7 @@ _OPTIONS = {
     "codec_whitelist": "none",  # probing would decode frames, at any size, and throw them away
 }
 _STILL_CODECS = {"mjpeg", "png", "bmp", "webp"}
+_FEW_FRAMES = 5  # a track with fewer holds stills, as in a motion photo
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.dependent
 
 SOUND_ONLY = "holds sound but no video"
@@ -39,13 +41,11 @@ class UnreadableError(Exception):
 class MediaFile(io.FileIO):
     """A regular file that reports each read. FFmpeg gets this, and no means to open another."""
 
-    def __init__(self, path: Path, on_progress: Callable[[], None]) -> None:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableError("is a folder" if path.is_dir() else "not a regular file")
+    def __init__(self, path: str | Path, on_progress: Callable[[], None]) -> None:
+        status = regular_file(path)
         if not status.st_size:
             raise UnreadableError("the file is empty")
-        super().__init__(path)
+        super().__init__(Path(path))
         self.size = status.st_size
         self.head = super().read(512)
         self.on_progress = on_progress
@@ -82,15 +82,20 @@ def picture_stream(container: InputContainer) -> VideoStream:
     return stream
 
 
-def _prominence(stream: VideoStream) -> tuple[bool, bool, int]:
-    """Cover art that is not marked as such loses to footage, however large it is."""
-    moves = stream.frames != 1
-    return moves, stream.codec_context.name not in _STILL_CODECS, stream.width * stream.height
+def _prominence(stream: VideoStream) -> tuple[bool, bool, int, int]:
+    """Footage before unmarked cover art, then the default track, and only then the largest."""
+    frames = stream.frames or (1 if stream.codec_context.name in _STILL_CODECS else _FEW_FRAMES)
+    is_default = bool(stream.disposition & Disposition.default)
+    return frames > 1, is_default, min(frames, _FEW_FRAMES), stream.width * stream.height
 
 
 def _what_it_is(head: bytes) -> str:
     if head[4:8] == b"ftyp":
         return "an MP4 file with no readable index: its download or recording did not finish"
+    if head[:4] == b"RIFF" and head[8:12] == b"WEBP":
+        if head[12:16] == b"VP8X" and any(b & 2 for b in head[20:21]):
+            return "an animated WebP, which cannot be read: convert it to GIF or MP4"
+        return "a WebP picture, not a video"
     if b"<html" in head.lower() or b"<!doctype html" in head.lower():
         return "a web page, not a video"
     if any(mark in head for mark in (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]")):

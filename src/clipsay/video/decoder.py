@@ -26,12 +26,11 @@ class Decoder:
     def __init__(self, patience: float = 30.0) -> None:
         """`patience`: seconds in which nothing is read or decoded, after which a file has hung."""
         self._patience = patience
-        self._lock = RLock()  # the collector may finish an abandoned `shots` at any point
-        self._idle: list[_Child] = []
-        self._busy: set[_Child] = set()
+        # By process: a fork inherits its parent's pipes and locks, but not the threads behind them.
+        self._pools: dict[int, _Pool] = {}
 
     def __enter__(self) -> Self:
-        self._release(self._acquire(), reusable=True)  # it starts up while the caller does
+        self._pool.release(self._pool.acquire(), reusable=True)  # it starts while the caller does
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -39,10 +38,7 @@ class Decoder:
 
     def close(self) -> None:
         """Ends every child. A call that is under way raises VideoError."""
-        with self._lock:
-            children, self._idle, self._busy = [*self._idle, *self._busy], [], set()
-        for child in children:
-            child.kill()
+        self._pool.close()
 
     def duration(self, path: str | Path) -> float:
         [seconds] = self._ask(Request("duration", str(path), ()))
@@ -67,8 +63,13 @@ class Decoder:
     ) -> Iterator[Footage]:
         return self._ask(Request("shots", str(path), (list(samplings), start, end)))
 
+    @property
+    def _pool(self) -> "_Pool":
+        return self._pools.setdefault(os.getpid(), _Pool())
+
     def _ask(self, request: Request) -> Iterator[Any]:
-        child, reusable = self._acquire(), False
+        pool = self._pool
+        child, reusable = pool.acquire(), False
         try:
             child.send(request)
             while (reply := child.receive(request.path, self._patience)) is not Signal.DONE:
@@ -78,22 +79,38 @@ class Decoder:
                 yield reply
             reusable = True
         finally:
-            self._release(child, reusable)
+            if pool is self._pool:
+                pool.release(child, reusable)
 
-    def _acquire(self) -> "_Child":
+
+class _Pool:
+    """The children of one process."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()  # the collector may finish an abandoned `shots` at any point
+        self._idle: list[_Child] = []
+        self._busy: set[_Child] = set()
+
+    def acquire(self) -> "_Child":
         with self._lock:
             self._idle = [child for child in self._idle if child.is_alive()]
             child = self._idle.pop() if self._idle else _Child()
             self._busy.add(child)
             return child
 
-    def _release(self, child: "_Child", reusable: bool) -> None:
+    def release(self, child: "_Child", reusable: bool) -> None:
         with self._lock:
             keep = reusable and child in self._busy
             self._busy.discard(child)
             if keep:
                 self._idle.append(child)
         if not keep:
+            child.kill()
+
+    def close(self) -> None:
+        with self._lock:
+            children, self._idle, self._busy = [*self._idle, *self._busy], [], set()
+        for child in children:
             child.kill()
 
 

@@ -35,7 +35,7 @@ class Reader:
         end: float | None = None,
     ) -> Footage:
         """The frames that the samplings take from a span, which by default is the whole video."""
-        from clipsay.video.clips import sample_track
+        from clipsay.video.sampling import sample_track
 
         with self._open(path) as track:
             return sample_track(track, samplings, *_span(path, track, start, end))
@@ -48,7 +48,7 @@ class Reader:
         end: float | None = None,
     ) -> Iterator[Footage]:
         """Each shot of a span, or part of a long take, as soon as it is over."""
-        from clipsay.video.takes import split_track
+        from clipsay.video.parts import split_track
 
         with self._open(path) as track:
             yield from split_track(track, samplings, *_span(path, track, start, end))
@@ -61,7 +61,7 @@ class Reader:
         from clipsay.video.track import Track
 
         try:
-            with MediaFile(Path(path), self.on_progress) as file, closing(Track(file)) as track:
+            with MediaFile(path, self.on_progress) as file, closing(Track(file)) as track:
                 yield track
         except UnreadableError as error:
             raise VideoError(f"{path}: {error}") from error
@@ -83,7 +83,7 @@ def sample_arrays(
     end: float | None = None,
 ) -> Footage:
     """As `sample`, for frames already decoded: each (height, width, 3), RGB, uint8."""
-    from clipsay.video.clips import sample_frames
+    from clipsay.video.sampling import sample_frames
 
     if not 0 < fps < math.inf:
         raise VideoError(f"frames: fps must be above zero, not {fps}")

@@ -1,4 +1,4 @@
-"""A decoded frame of any kind to a small upright square of ordinary RGB."""
+"""A decoded frame of any kind to upright, opaque, ordinary RGB."""
 
 from collections import defaultdict
 from fractions import Fraction
@@ -6,51 +6,103 @@ from typing import Any
 
 import numpy as np
 from av.video.frame import VideoFrame
-from av.video.reformatter import ColorTrc, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, ColorTrc, Interpolation, VideoReformatter
 from numpy.typing import NDArray
+from PIL import Image
 
 from clipsay.video import hdr
 from clipsay.video.footage import Pixels
 
 # FFmpeg widens the bilinear kernel as it shrinks, as Pillow does for the backbones' training.
-_FLAGS = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+FLAGS = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _HDR: dict[int, hdr.ToNits] = {
     ColorTrc.SMPTE2084: hdr.pq_to_nits,
     ColorTrc.ARIB_STD_B67: hdr.hlg_to_nits,
 }
+# Colour matrices, as H.273 numbers them.
+BT709, _BT601, _YCGCO, _BT2020 = 1, 6, 8, 9
+_KNOWN = {BT709, 4, 5, _BT601, 7, _YCGCO, _BT2020}
+_NEAR_BT2020 = {10, 14}  # constant luminance and ICtCp, which FFmpeg's scaler refuses
+_FROM_YCGCO = np.array([[1, 1, 1], [-1, 1, -1], [1, 0, -1]], np.float32)
+_LIGHT = 200  # levels of 255; a lighter subject would be lost on white
 
 
 class Scaler:
     """Converts the frames of one video."""
 
-    def __init__(self) -> None:
-        self._reformatters: dict[int, VideoReformatter] = defaultdict(VideoReformatter)
+    def __init__(self, has_alpha: bool = True) -> None:
+        """Without `has_alpha`, a frame that is transparent all over is taken to be opaque."""
+        self._has_alpha = has_alpha
+        self._reformatters: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
         self._matrix: NDArray[np.int64] | None = None
+        self._backdrop: str | None = None
 
-    def __call__(self, frame: VideoFrame, size: int) -> Pixels:
+    def __call__(self, frame: VideoFrame, width: int, height: int | None = None) -> Pixels:
+        """At a size that is measured upright, and by default square."""
         if self._matrix is None:
-            self._matrix = _display_matrix(frame)
-        to_nits = _HDR.get(frame.color_trc)
-        if to_nits:
-            return _upright(hdr.to_sdr(to_nits(self._scale(frame, size, "rgb48le"))), self._matrix)
-        return _upright(self._scale(frame, size, "rgb24"), self._matrix)
+            self._matrix = display_matrix(frame)
+        size = (width, height or width)[:: -1 if is_turned(self._matrix) else 1]
+        frame.colorspace = colour_matrix(frame)
+        if to_nits := _HDR.get(frame.color_trc):
+            pixels = hdr.to_sdr(to_nits(self._scale(frame, size, "rgb48le")))
+        elif frame.colorspace == _YCGCO and not frame.format.is_rgb:
+            pixels = self._from_ycgco(frame, size)
+        else:
+            pixels = self._scale(self._opaque(frame), size, "rgb24")
+        return _upright(pixels, self._matrix)
 
-    def _scale(self, frame: VideoFrame, size: int, layout: str) -> NDArray[Any]:
+    def _scale(self, frame: VideoFrame, size: tuple[int, ...], layout: str) -> NDArray[Any]:
         # FFmpeg scales the two fields of an interlaced frame apart; taking one leaves no combs.
         fields = 2 if frame.interlaced_frame else 1
-        scaled = self._reformatters[size].reformat(
-            frame, size, size * fields, layout, interpolation=_FLAGS, threads=1
+        scaled = self._reformatters[size, layout].reformat(
+            frame, size[0], size[1] * fields, layout, interpolation=FLAGS, threads=1
         )
-        return scaled.to_ndarray()[::fields]
+        return scaled.to_ndarray(channel_last=True)[::fields]
+
+    def _from_ycgco(self, frame: VideoFrame, size: tuple[int, ...]) -> Pixels:
+        frame.colorspace = _BT601  # Under any name that FFmpeg knows, the planes are only scaled.
+        planes = self._scale(frame, size, "yuv444p").astype(np.float32)
+        frame.colorspace = _YCGCO
+        if frame.color_range == ColorRange.JPEG:
+            signal = planes - [0, 128, 128]
+        else:
+            signal = (planes - [16, 128, 128]) * 255 / [219, 224, 224]
+        return np.asarray((signal @ _FROM_YCGCO + 0.5).clip(0, 255), np.uint8)
+
+    def _opaque(self, frame: VideoFrame) -> VideoFrame:
+        """On white, or on black if the first subject is light. Before scaling can mix them."""
+        if not _may_be_transparent(frame):
+            return frame
+        rgba = self._scale(frame, (frame.width, frame.height), "rgba")
+        alpha = rgba[..., 3]
+        if alpha.min() == 255 or not (self._has_alpha or alpha.any()):
+            return frame
+        if self._backdrop is None and alpha.any():
+            is_light = np.average(rgba[..., :3].mean(2), weights=alpha) > _LIGHT
+            self._backdrop = "black" if is_light else "white"
+        subject = Image.fromarray(rgba)
+        picture = Image.new("RGB", subject.size, self._backdrop or "white")
+        picture.paste(subject, mask=subject)
+        return VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
+
+
+def colour_matrix(frame: VideoFrame) -> int:
+    """The frame's own, or where it names none, the one that players assume for its size."""
+    if frame.format.is_rgb or frame.colorspace in _KNOWN:
+        return frame.colorspace
+    if frame.colorspace in _NEAR_BT2020 or frame.color_trc in _HDR:
+        return _BT2020
+    short, long = sorted([frame.width, frame.height])
+    return BT709 if long >= 1280 or short > 576 else _BT601
 
 
 def shown_aspect(frame: VideoFrame, pixel_aspect: Fraction | None) -> float:
     """Width over height as a player shows the frame, which its square has lost."""
     aspect = float(pixel_aspect or 1) * frame.width / frame.height
-    return 1 / aspect if _is_turned(_display_matrix(frame)) else aspect
+    return 1 / aspect if is_turned(display_matrix(frame)) else aspect
 
 
-def _display_matrix(frame: VideoFrame) -> NDArray[np.int64]:
+def display_matrix(frame: VideoFrame) -> NDArray[np.int64]:
     """[[a, b], [c, d]], which shows the stored point (x, y) at (ax + cy, bx + dy)."""
     data = frame.side_data.get("DISPLAYMATRIX")
     if data is None:
@@ -58,12 +110,16 @@ def _display_matrix(frame: VideoFrame) -> NDArray[np.int64]:
     return np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2].astype(np.int64)
 
 
-def _is_turned(matrix: NDArray[np.int64]) -> bool:
+def is_turned(matrix: NDArray[np.int64]) -> bool:
     return bool(abs(matrix[0, 1]) > abs(matrix[0, 0]))
+
+
+def _may_be_transparent(frame: VideoFrame) -> bool:
+    return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
 
 
 def _upright(pixels: Pixels, matrix: NDArray[np.int64]) -> Pixels:
     (a, b), (c, d) = matrix
-    if _is_turned(matrix):
+    if is_turned(matrix):
         pixels, a, d = pixels.swapaxes(0, 1), c, b
     return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

@@ -4,14 +4,14 @@ import math
 import re
 from bisect import bisect_right, insort
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import av
 from av.format import Flags
-from av.stream import Discard
+from av.stream import Discard, Stream
 from av.video.stream import VideoStream
 
 from clipsay.video.container import (
@@ -22,13 +22,19 @@ from clipsay.video.container import (
     picture_stream,
 )
 from clipsay.video.footage import SLACK
+from clipsay.video.h264 import Entry, entry_at
 
 MAX_HOURS = 100
 RUN_ON = 4  # packets after its own that a frame may need, if it is unstamped or in two fields
+REFRESHES = 2  # waves of intra refresh to begin back; with B-frames, one is not quite enough
 
 _REORDERING = 40  # packets by which a frame can be stored ahead of the one shown before it
 _USUAL_FRAME = 1 / 25  # seconds, when the file does not say
-_CLOCK_JUMP = 10.0  # seconds; in a broadcast format, a longer gap is a splice
+# Seconds. In a broadcast format a longer gap is a splice, and not a picture that is held: where
+# the stream is known to be broken or cannot tell, and where its packets count on unbroken.
+_CLOCK_JUMP, _LONGEST_HOLD = 10.0, 600.0
+_HELD = 1.0  # seconds on show, beyond which a frame is one of a recording that skips repeats
+_RECENT = 60.0  # seconds before the end in which such a frame is looked for
 _NOTICEABLE = 0.5  # seconds by which streams and headers may disagree in an intact file
 
 
@@ -39,6 +45,7 @@ class Coded:
     packet: "av.Packet[VideoStream]"
     time: float
     until: float
+    entry: Entry
     # For a keyframe: when the frames are shown that follow it, but may refer to what came before.
     leading: tuple[float, float] = (0.0, 0.0)
 
@@ -57,6 +64,7 @@ class Track:
         self._seekable = self._timed and not self._spliced and self._format not in ("gif", "apng")
         # The others stamp packets in the order stored, so a frame's time is its place in line.
         self.stamps_frames = self._timed and self._format not in ("avi", "asf")
+        self.has_alpha = self._format != "avi"  # where a pixel's fourth byte is often left at zero
         self._tick = float(self.stream.time_base or 1)
         self._depth = _REORDERING if self.stream.codec_context.codec.reorder else 1
         self._origin = self.start = 0.0
@@ -65,6 +73,8 @@ class Track:
         self._origin, self.start = self._find_start()
         self.end, last = self._find_end()
         self.truncated = self._is_truncated(last)
+        if not self.truncated:
+            self.end = self._held_until(last)
         self._damaged_at = math.inf  # what measuring ran into may lie outside the span
 
     def packets(self, start: float, end: float) -> Iterator[Coded]:
@@ -76,7 +86,7 @@ class Track:
             coded = waiting.popleft()
             successor = bisect_right(times, coded.time)
             coded.until = times[successor] if successor < len(times) else math.inf
-            if coded.packet.is_keyframe and waiting:
+            if coded.entry is Entry.AT_ONCE and waiting:
                 coded.leading = self._leading(coded, waiting)
             del times[: -3 * self._depth]
             return coded
@@ -146,15 +156,37 @@ class Track:
         final = max(tail, key=lambda coded: coded.time)
         end = final.until
         # MP4 gives the gaps between decodings as lengths, which is wrong at a variable rate.
-        declared = self.start + (self.stream.duration or 0) * self._tick
-        if self._format.startswith("mov") and final.time + SLACK < declared < end - SLACK:
-            end = declared
+        if final.time + SLACK < self._declared_end() < end - SLACK:
+            end = self._declared_end()
         if end > 3600 * MAX_HOURS:
             raise UnreadableError(f"{end / 3600:.0f} hours long, over the limit of {MAX_HOURS}")
         is_still = final.time < self.start + SLACK
         if is_still and self._container.streams.audio and self._outlasted(end + 1):
             raise UnreadableError(SOUND_ONLY)
         return max(end, self.start + SLACK), tail[-1]
+
+    def _declared_end(self) -> float:
+        """Only MP4's is exact."""
+        is_exact = self._format.startswith("mov")
+        return self.start + (self.stream.duration or 0) * self._tick if is_exact else 0.0
+
+    def _held_until(self, last: Coded) -> float:
+        """When the last picture goes.
+
+        A screen recorder stores a frame only when the picture changes, so its last one lasts to
+        the end of the recording. Where frames come steadily, longer sound is no part of the video.
+        """
+        end, stated = self.end, self._container.duration
+        if stated is not None and stated / av.time_base < end - self.start + _HELD:
+            return end
+        times = sorted(coded.time for coded in self._shown_from(end - _RECENT))
+        if all(later - earlier < _HELD for earlier, later in pairwise(times)):
+            return end
+        stamp = last.packet.pts or last.packet.dts or 0  # A splice may have moved the clock.
+        heard = deque(self._packet_ends(stamp, self._container.streams.audio), 1)
+        sound = heard[0] + last.time - stamp * self._tick if heard else 0.0
+        longest = min(max(sound, self._declared_end()), 3600 * MAX_HOURS)
+        return longest if longest > end + _NOTICEABLE else end
 
     def _is_truncated(self, last: Coded) -> bool:
         if self._format == "avi":
@@ -172,30 +204,39 @@ class Track:
 
     def _outlasted(self, time: float) -> bool:
         """Whether any stream, such as the sound, goes on past this time."""
+        ends = self._packet_ends(self._ticks(time), self._container.streams)
+        return any(end - self._origin > time for end in ends)
+
+    def _packet_ends(self, stamp: int, streams: Iterable[Stream]) -> Iterator[float]:
+        """In seconds on the file's own clock, from about where the picture has this stamp."""
+        wanted = {stream.index for stream in streams}
         self._rewind()
         with suppress(av.FFmpegError):
-            self._container.seek(self._ticks(time), stream=self.stream)
-        with suppress(av.FFmpegError):
+            self._container.seek(stamp, stream=self.stream)
+        with suppress(av.FFmpegError, IndexError):
             for packet in self._container.demux():
-                end = (packet.pts or 0) + (packet.duration or 0)
-                if packet.size and end * packet.time_base - self._origin > time:
-                    return True
-        return False
+                if packet.size and packet.stream_index in wanted:
+                    yield float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
 
     def _shown_from(self, time: float) -> Iterator[Coded]:
         return (coded for coded in self._read_from(time) if self._is_shown(coded.packet))
 
     def _read_from(self, time: float) -> Iterator[Coded]:
         """Seeks if that lands where it should, and otherwise reads from the top."""
-        if self._seekable and time > self.start + _NOTICEABLE:
-            self._unread = False
-            with suppress(av.FFmpegError, StopIteration):
+        with suppress(av.FFmpegError, StopIteration):
+            for waves in range(REFRESHES + 2):
+                if not self._seekable or time <= self.start + _NOTICEABLE:
+                    break
+                self._unread = False
                 # An index may list when a keyframe is decoded, which is before it is shown.
                 self._container.seek(self._ticks(time - _NOTICEABLE), stream=self.stream)
                 packets = self._stamp()
                 first = next(packets)
-                if first.packet.is_keyframe and first.time <= time:
+                if first.entry is Entry.NOTHING or first.time > time:
+                    break
+                if first.entry is Entry.AT_ONCE or waves > REFRESHES:
                     return chain([first], packets)
+                time = first.time
         self._rewind()
         return self._stamp()
 
@@ -203,17 +244,27 @@ class Track:
         shift, due = -self._origin, None  # `due` is when the next packet should be decoded
         rate = self.stream.guessed_rate
         length = 1 / float(rate) if rate and rate <= 240 else _USUAL_FRAME
+        # FFmpeg marks a break in a transport stream on a packet up to two before it.
+        corrupt: deque[bool] = deque(maxlen=3)
         for packet in self._demux():
             length = (packet.duration or 0) * self._tick or length
             stored = self.start if due is None else due
             if self._timed and packet.dts is not None:
                 stored = packet.dts * self._tick + shift
-            if self._spliced and due is not None and not -_NOTICEABLE < stored - due < _CLOCK_JUMP:
+            corrupt.append(packet.is_corrupt)
+            longest = _CLOCK_JUMP if any(corrupt) or self._format == "mpeg" else _LONGEST_HOLD
+            if self._spliced and due is not None and not -_NOTICEABLE < stored - due < longest:
                 shift, stored = shift + due - stored, due
             time, due = stored, stored + length
             if self.stamps_frames and packet.pts is not None:
                 time = packet.pts * self._tick + shift
-            yield Coded(packet, time, time + length)
+            yield Coded(packet, time, time + length, self._entry_at(packet))
+
+    def _entry_at(self, packet: "av.Packet[VideoStream]") -> Entry:
+        if not packet.is_keyframe:
+            return Entry.NOTHING
+        codec = self.stream.codec_context
+        return entry_at(bytes(packet), codec.extradata) if codec.name == "h264" else Entry.AT_ONCE
 
     def _demux(self) -> Iterator["av.Packet[VideoStream]"]:
         for stream in self._container.streams:

@@ -4,7 +4,6 @@ import gc
 import os
 import pickle
 import signal
-import sys
 import time
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -38,20 +37,23 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # whatever a codec prints must stay out of the replies
+    # On Windows, loading a library hangs for as long as a thread is reading standard input.
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    import_module("clipsay.video.sampling")  # while the parent is still loading its model
     requests: SimpleQueue[Request] = SimpleQueue()
-    Thread(target=_listen, args=[requests], daemon=True).start()
-    import_module("clipsay.video.clips")  # while the parent is still loading its model
+    Thread(target=_listen, args=[pipe, requests], daemon=True).start()
     gc.freeze()
     while True:
         _answer(requests.get(), replies)
         gc.collect()  # PyAV's streams are cycles, each holding a decoder's frames
 
 
-def _listen(requests: SimpleQueue[Request]) -> None:
+def _listen(pipe: BinaryIO, requests: SimpleQueue[Request]) -> None:
     """Runs beside the decoder, so that even a hung one ends when its parent does."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(pipe))
     finally:
         os._exit(0)
 

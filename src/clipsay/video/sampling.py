@@ -1,5 +1,6 @@
 """One span, from a track or from arrays, to its samples."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +11,8 @@ import numpy as np
 from av.video.frame import VideoFrame
 
 from clipsay.video.container import UnreadableError
-from clipsay.video.decoding import NO_FRAMES, Picture, Playback
 from clipsay.video.footage import Footage, Pixels, Sampling, gather
+from clipsay.video.playback import NO_FRAMES, Picture, Playback
 from clipsay.video.scaling import Scaler, shown_aspect
 from clipsay.video.track import Track
 
@@ -25,7 +26,7 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
             sizes[instant].add(sampling.size)
     instants = sorted(sizes)
 
-    playback, scale = Playback(track), Scaler()
+    playback, scale = Playback(track), Scaler(track.has_alpha)
     runs = (_play(playback, stretch) for stretch in _stretches(track, instants))
     looks: dict[tuple[float, int], Pixels] = {}
     aspect = None
@@ -71,8 +72,11 @@ def _on_show(
     pictures: Iterable[Picture], instants: Sequence[float]
 ) -> Iterator[tuple[VideoFrame, Sequence[float]]]:
     """Each frame that is on show at some instants. The first also stands for those before it."""
-    shown, done = None, 0
+    shown, done, latest = None, 0, -math.inf
     for picture in pictures:
+        if picture.time < latest and not picture.wanted:  # A seek has landed in what was played.
+            continue
+        latest = picture.time
         passed = bisect_left(instants, picture.time)
         if shown is not None and passed > done:
             yield shown, instants[done:passed]

@@ -1,17 +1,21 @@
 """Packets to pictures, decoding as few as the wanted ones need."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
 import av
+from av.codec.context import Flags
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
 
+from clipsay.cores import cores
 from clipsay.video.container import MAX_PIXELS, TOO_LARGE
-from clipsay.video.track import RUN_ON, Coded, Track
+from clipsay.video.h264 import Entry
+from clipsay.video.track import REFRESHES, RUN_ON, Coded, Track
 
 NO_FRAMES = f"no frame can be decoded: the video is damaged, encrypted or over {TOO_LARGE}"
 
@@ -19,6 +23,7 @@ _MAX_HELD = 600  # packets put off in the hope that a keyframe makes them needle
 _THREADED_PIXELS = 1280 * 720  # below this, threads take more from the backbones than they save
 # Not HEVC: its non-reference frames may still be referred to by a higher temporal layer.
 _CAN_DROP_FRAMES = {"h264", "mpeg1video", "mpeg2video"}
+_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop WebM's alpha
 _PROGRESSIVE = (0, 1)  # AV_FIELD_UNKNOWN, AV_FIELD_PROGRESSIVE
 _MICROSECONDS = 1_000_000
 
@@ -57,9 +62,12 @@ class Playback:
         codec = None
         for step in _plan(track.packets(start, end), wants, 0 if exact else RUN_ON):
             if codec is None:
-                codec = _opened(step.coded.packet.stream.codec_context, track.x264_build)
+                codec = _opened(step.coded.packet.stream, track.x264_build)
             elif step.after_gap:
                 yield from self._drain(codec)
+            if step.after_gap and step.coded.entry is Entry.GRADUAL:
+                # It is far enough back for whole pictures, which FFmpeg would withhold for longer.
+                codec.flags |= Flags.output_corrupt
             if progressive and codec.name in _CAN_DROP_FRAMES:
                 codec.skip_frame = "NONREF" if step.optional else "DEFAULT"
             yield from self._decode(codec, step)
@@ -106,11 +114,10 @@ def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step
     held: deque[Coded] = deque()
     after_gap, owed = False, 0
     for coded in packets:
-        is_entry = coded.packet.is_keyframe and not wants(*coded.leading)
-        if is_entry and held:
-            held.clear()
-            after_gap = True
         held.append(coded)
+        for _ in range(_needless(held, wants)):
+            held.popleft()
+            after_gap = True
         wanted = not coded.packet.is_discard and wants(coded.time, coded.until)
         owed = run_on + 1 if wanted else max(owed - 1, 0)
         while len(held) > (0 if owed else _MAX_HELD):
@@ -119,13 +126,25 @@ def _plan(packets: Iterable[Coded], wants: Wants, run_on: int) -> Iterator[_Step
             after_gap = False
 
 
-def _opened(codec: VideoCodecContext, x264_build: str | None) -> VideoCodecContext:
+def _needless(held: deque[Coded], wants: Wants) -> int:
+    """How many of the oldest packets the newest one, and those after it, can do without."""
+    if held[-1].entry is Entry.GRADUAL:
+        entries = [n for n, coded in enumerate(held) if coded.entry is not Entry.NOTHING]
+        return entries[-1 - REFRESHES] if len(entries) > REFRESHES else 0
+    return len(held) - 1 if held[-1].entry is Entry.AT_ONCE and not wants(*held[-1].leading) else 0
+
+
+def _opened(stream: VideoStream, x264_build: str | None) -> VideoCodecContext:
+    codec = stream.codec_context
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    if tags.get("alpha_mode") == "1" and codec.name in _WITH_ALPHA:
+        codec = cast(VideoCodecContext, av.CodecContext.create(_WITH_ALPHA[codec.name], "r"))
     if not codec.is_open:
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         if x264_build:  # Before build 151 it wrote 4:4:4 wrongly, which FFmpeg undoes if it knows.
             codec.options["x264_build"] = x264_build
         large = codec.width * codec.height >= _THREADED_PIXELS
         codec.thread_type = "AUTO"
-        codec.thread_count = min(os.cpu_count() or 1, 4) if large else 1
+        codec.thread_count = min(cores(), 4) if large else 1
         codec.open()
     return codec

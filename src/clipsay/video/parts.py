@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 from clipsay.video.container import UnreadableError
 from clipsay.video.cuts import THUMBNAIL, mark_cuts
-from clipsay.video.decoding import NO_FRAMES, Playback
 from clipsay.video.footage import SLACK, Footage, Pixels, Sampling, gather
+from clipsay.video.playback import NO_FRAMES, Playback
 from clipsay.video.scaling import Scaler
 from clipsay.video.track import Track
 
@@ -48,7 +48,7 @@ def _glimpses(track: Track, sizes: set[int], start: float, end: float) -> Iterat
     def wants(time: float, until: float) -> bool:
         return ticks_before(time) < ticks_before(until)
 
-    scale, was_key, latest = Scaler(), True, -math.inf
+    scale, was_key, latest = Scaler(track.has_alpha), True, -math.inf
     for picture in Playback(track).pictures(start + SLACK, end, wants):
         time, frame = picture.time, picture.frame
         # Encoders put a keyframe at a cut, so looking at those finds most cuts to the frame.
