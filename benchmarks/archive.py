@@ -23,8 +23,8 @@ from measuring import CLIPSAY, cold_cache
 from shots import SHOT, encode, long_clips, repeat
 
 import clipsay
-from clipsay.captioning.inputs import file_clip
 from clipsay.datasets import read_dataset
+from clipsay.inputs import file_clip
 from clipsay.search import ranking, space
 from clipsay.search.index import Index
 from clipsay.storage import Shelf

@@ -21,17 +21,17 @@ import torch
 from accelerate.state import AcceleratorState
 from machine import cpu_name
 
+from clipsay.backbones.graphs import Engine
 from clipsay.datasets import Clip
-from clipsay.features.pipeline import Pipeline
-from clipsay.graphs import Engine
-from clipsay.models.loading import build_captioner
-from clipsay.runtime.config import ModelConfig
+from clipsay.features.reader import FeatureReader
+from clipsay.models.config import ModelConfig
+from clipsay.models.weights import build_network
 from clipsay.text.vocabulary import UNKNOWN
 from clipsay.training.examples import Example, collate, plan_epoch
 from clipsay.training.hardware import make_accelerator
-from clipsay.training.learner import Learner
-from clipsay.training.objectives import Objective
 from clipsay.training.presets import preset
+from clipsay.training.setup import Objective
+from clipsay.training.trainer import Trainer
 
 OFFICIAL = 0.41
 WIDTHS = {"appearance": 1024, "motion": 2048, "object": 1024}
@@ -71,12 +71,12 @@ def measure(mixed_precision, count, clock):
     )
     AcceleratorState._reset_state(reset_partial_state=True)  # It holds one precision a process.
     accelerator = make_accelerator("cpu", mixed_precision)
-    learner = Learner(Objective(build_captioner(config)), THVC.training, accelerator)
+    trainer = Trainer(Objective(build_network(config)), THVC.training, accelerator)
     steps = plan_epoch(examples(), THVC.training, 1)[: WARM_UP + count]
     square = torch.randn(2048, 2048)
     times, products = [], []
     for step in steps:
-        times.append(seconds(lambda s=step: learner.step(collate(s, config, "cpu"), 1), clock))
+        times.append(seconds(lambda s=step: trainer.step(collate(s, config, "cpu"), 1), clock))
         products.append(seconds(lambda: square @ square, clock))
     captions = sum(len(example.captions) for step in steps[WARM_UP:] for example in step)
     gflops = 2 * 2048**3 / 1e9 / median(products)
@@ -85,10 +85,10 @@ def measure(mixed_precision, count, clock):
 
 def extraction(videos, clock):
     """The median seconds for a clip, once the backbones are loaded."""
-    with closing(Pipeline(THVC.recipe, Engine(), cache=False)) as pipeline:
-        pipeline.features(Clip("", video=videos[0]))
+    with closing(FeatureReader(THVC.recipe, Engine(), cache=False)) as reader:
+        reader.features(Clip("", video=videos[0]))
         clips = [Clip("", video=video) for video in videos]
-        return median(seconds(partial(pipeline.features, clip), clock) for clip in clips)
+        return median(seconds(partial(reader.features, clip), clock) for clip in clips)
 
 
 def main():

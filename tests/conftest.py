@@ -8,9 +8,9 @@ import pytest
 
 CONVERT = """if True:
     import os
-    from clipsay.features.backbones import text_side, vision_graph
-    from clipsay.graphs import Engine
-    from clipsay.models.vlm.language import LanguageModel
+    from clipsay.backbones.towers import text_side, vision_graph
+    from clipsay.backbones.graphs import Engine
+    from clipsay.backbones.language import LanguageModel
     from clipsay.training.presets import preset
     os.nice(10)
     recipe, engine = preset("default").recipe, Engine()
@@ -44,7 +44,7 @@ def cache(tmp_path_factory):
 
 def pytest_collection_modifyitems(items):
     """Those that need the default model at once, or an idle machine, go last."""
-    items.sort(key=lambda item: item.path.parent.name in ("captioning", "checking", "cluster"))
+    items.sort(key=lambda item: item.path.parent.name in ("pipeline", "checking", "cluster"))
 
 
 @pytest.fixture(scope="session")

@@ -70,7 +70,7 @@ def smolvlm(folder):
     import torch
     from transformers import SmolVLMConfig, SmolVLMForConditionalGeneration
 
-    from clipsay import hub
+    from clipsay.backbones import hub
     from clipsay.training.presets import preset
 
     torch.manual_seed(0)

@@ -17,14 +17,14 @@ from labelled import labelled
 from safetensors.numpy import load_file
 from scipy.optimize import minimize
 
+from clipsay.backbones.graphs import Engine
 from clipsay.checking.checker import CALIBRATION, predictors
 from clipsay.checking.phrases import phrases_of
 from clipsay.datasets import Clip, read_dataset
 from clipsay.features.pictures import Scene
-from clipsay.features.pipeline import Pipeline
-from clipsay.graphs import Engine
-from clipsay.models.vlm.model import Vlm
-from clipsay.runtime.folder import BUNDLED, WEIGHTS, ModelFolder
+from clipsay.features.reader import FeatureReader
+from clipsay.models.folder import BUNDLED, WEIGHTS, ModelFolder
+from clipsay.models.vlm.captioner import Vlm
 from clipsay.text.tagging import content_words
 from clipsay.text.thesaurus import meaning
 
@@ -62,7 +62,10 @@ def swapped(own, pool, used, chance):
 def gather(data, packages, work):
     """For each phrase: whether it is a thing, its predictors, its entropy and its truth."""
     folder, chance = ModelFolder.open(BUNDLED), random.Random(0)
-    vlm, pipeline = Vlm(folder.config.recipe, Engine()), Pipeline(folder.config.recipe, Engine())
+    vlm, pipeline = (
+        Vlm(folder.config.recipe, Engine()),
+        FeatureReader(folder.config.recipe, Engine()),
+    )
     drafter = vlm.drafters(load_file(BUNDLED / WEIGHTS), folder.config)("default", False)
     captions, drafts = (labelled(name, data, packages, work) for name in ("captions", "drafts"))
     pool = [phrase for row in captions for phrase in phrases(row["caption"])]

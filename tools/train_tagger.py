@@ -15,7 +15,7 @@ import torch
 from safetensors.torch import save
 from torch import nn
 
-from clipsay import hub
+from clipsay.backbones import hub
 from clipsay.text.lexicon import Lexicon
 from clipsay.text.tagging import LAYERS, TAGS, WEIGHTS, WINDOW, features, normalised
 

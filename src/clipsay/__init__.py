@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from clipsay.errors import ClipsayError
 
 if TYPE_CHECKING:
-    from clipsay.captioning.model import Model, load_model
-    from clipsay.captioning.results import Caption, Failure, Hit, Tag, Word
     from clipsay.metrics.evaluation import evaluate
     from clipsay.metrics.results import Evaluation
-    from clipsay.outputs.saving import write_captions
     from clipsay.outputs.subtitles import subtitles
+    from clipsay.pipeline.model import Model, load_model
+    from clipsay.pipeline.saving import write_captions
     from clipsay.report.writing import write_report
+    from clipsay.results import Caption, Failure, Hit, Tag, Word
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,15 +33,15 @@ __all__ = [
 
 # Each name is imported on first use, so that scoring never pays for video, nor --help for either.
 _HOMES: dict[str, str] = {
-    "Caption": "clipsay.captioning.results",
-    "Failure": "clipsay.captioning.results",
-    "Hit": "clipsay.captioning.results",
-    "Tag": "clipsay.captioning.results",
-    "Word": "clipsay.captioning.results",
-    "Model": "clipsay.captioning.model",
-    "load_model": "clipsay.captioning.model",
+    "Caption": "clipsay.results",
+    "Failure": "clipsay.results",
+    "Hit": "clipsay.results",
+    "Tag": "clipsay.results",
+    "Word": "clipsay.results",
+    "Model": "clipsay.pipeline.model",
+    "load_model": "clipsay.pipeline.model",
     "subtitles": "clipsay.outputs.subtitles",
-    "write_captions": "clipsay.outputs.saving",
+    "write_captions": "clipsay.pipeline.saving",
     "write_report": "clipsay.report.writing",
     "Evaluation": "clipsay.metrics.results",
     "evaluate": "clipsay.metrics.evaluation",

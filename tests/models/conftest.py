@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from clipsay.models.captioner import Batch
-from clipsay.models.loading import build_captioner
-from clipsay.runtime.config import ModelConfig
+from clipsay.models.config import ModelConfig
+from clipsay.models.network import Batch
+from clipsay.models.weights import build_network
 from clipsay.training.presets import preset
 
 WIDTHS = {"appearance": 6, "motion": 5, "object": 7}
@@ -16,7 +16,7 @@ def build():
     def model(name, *changes):
         config = preset(name).with_changes(["network.width=8", "attention_width=4", *changes])
         torch.manual_seed(1)
-        return build_captioner(
+        return build_network(
             ModelConfig(
                 recipe=config.recipe,
                 network=config.network,

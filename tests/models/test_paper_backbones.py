@@ -8,10 +8,10 @@ import torch
 from synthetic import DOG
 from transformers import ResNetConfig, ResNetModel, ViTConfig, ViTModel
 
-from clipsay import hub
-from clipsay.export import vision
-from clipsay.export.detr import Detr
-from clipsay.graphs import Graph
+from clipsay.backbones import hub
+from clipsay.backbones.export import vision
+from clipsay.backbones.export.detr import Detr
+from clipsay.backbones.graphs import Graph
 from clipsay.training.presets import preset
 from clipsay.video import Sampling, sample
 

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clipsay
+from clipsay.arrays import stack_streams
 from clipsay.cli import app
 from clipsay.datasets import read_dataset
-from clipsay.decoding.boundaries import find_boundaries
+from clipsay.models.boundary.captioner import find_boundaries
+from clipsay.models.folder import ModelFolder
 from clipsay.report.charts import Axis
-from clipsay.runtime.folder import ModelFolder
-from clipsay.runtime.padding import stack_streams
 from clipsay.text.vocabulary import START, Vocabulary
 
 
@@ -25,8 +25,8 @@ def report(tmp_path, *paths, **options):
 
 
 def traced(run, dataset, **features):
-    from clipsay.training.setup import open_store
-    from clipsay.training.tracing import trace_clips
+    from clipsay.models.recurrent.tracing import trace_clips
+    from clipsay.training.options import open_store
 
     folder, clips = ModelFolder.open(run), read_dataset(dataset)
     store = open_store(folder.config.recipe, features, "cpu", None)
@@ -36,8 +36,8 @@ def traced(run, dataset, **features):
 
 
 def test_confidence_is_that_of_the_graph_that_captions(toy_model, toy_dataset):
-    from clipsay.graphs import Engine
-    from clipsay.runtime.network import GraphNetwork
+    from clipsay.backbones.graphs import Engine
+    from clipsay.models.graphs import GraphNetwork
 
     folder, each = traced(toy_model, toy_dataset)
     network = GraphNetwork(folder, Engine.choose())
@@ -78,8 +78,8 @@ def test_the_gates_are_the_models_own(toy_model, toy_dataset, tmp_path):
 
 
 def test_boundaries_are_those_that_captioning_finds(toy_dataset, tmp_path):
-    from clipsay.models.adapter import TorchNetwork
-    from clipsay.models.loading import load_captioner
+    from clipsay.models.network import TorchNetwork
+    from clipsay.models.weights import load_network
 
     random, archive, run = np.random.default_rng(0), tmp_path / "features.npz", tmp_path / "run"
     np.savez(archive, **{f"clip{at}": random.normal(size=(6 + at % 3, 8)) for at in range(10)})
@@ -90,7 +90,7 @@ def test_boundaries_are_those_that_captioning_finds(toy_dataset, tmp_path):
     app(list(map(str, arguments)), standalone_mode=False)
 
     folder, each = traced(run, toy_dataset, appearance=archive)
-    network, traces = TorchNetwork(load_captioner(folder).eval()), []
+    network, traces = TorchNetwork(load_network(folder).eval()), []
     for trace, streams in each:
         tokens = Vocabulary(folder.config.words).encode(trace.words)
         found = find_boundaries(network, *stack_streams([streams]), tokens)

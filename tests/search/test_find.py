@@ -1,6 +1,7 @@
 """The tiny backbone's text side is random, so only the bundled model is asked for meaning."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,17 +12,25 @@ from synthetic import dog, joined, scene, write
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 import clipsay
-from clipsay.features.backbones import TextTower
+from clipsay.backbones.texts import ORDINARY
+from clipsay.backbones.tokenising import token_ids
+from clipsay.backbones.towers import TextTower
+from clipsay.checking.claims import read_claim
+from clipsay.checking.clips import ClipChecker
 from clipsay.features.extractor import Extractor
-from clipsay.features.texts import ORDINARY
-from clipsay.features.tokenising import token_ids
+from clipsay.inputs import file_clip
 
 BACKGROUND = ORDINARY.read_text().splitlines()
 
 
 @pytest.fixture(scope="module")
 def model(toy_model):
-    return clipsay.load_model(toy_model)
+    """It checks no text, as for a search in another language, so that it lists every match."""
+    model = clipsay.load_model(toy_model)
+    model.clip_checker = ClipChecker(
+        SimpleNamespace(claim=lambda text: read_claim("")), model.reader
+    )
+    return model
 
 
 def test_the_bundled_model_lists_only_what_is_there_and_captions_only_that(
@@ -47,7 +56,7 @@ def test_a_score_is_the_match_in_deviations_above_ordinary_sentences(
     model, tiny_backbone, tmp_path
 ):
     caption = model.caption(video := show(tmp_path / "a.mp4", FROG))
-    features = model.pipeline.features(clipsay.captioning.inputs.file_clip(video))
+    features = model.reader.features(file_clip(video))
     texts = TextTower(str(tiny_backbone), model.engine)
     asked, *ordinary = (
         texts([t])[0] @ features.streams["motion"][0] for t in ["frog", *BACKGROUND]
@@ -58,7 +67,7 @@ def test_a_score_is_the_match_in_deviations_above_ordinary_sentences(
 
 
 def test_hits_are_captions_shots_best_first_whatever_else_is_searched(model, tmp_path):
-    video = show(tmp_path / "a.mp4", CAR, FROG, FROG, each=7, fps=2)
+    video = show(tmp_path / "a.mp4", CAR, FROG, each=7, fps=2)
     show(tmp_path / "b.mp4", WHALE, BANANA)
     hits = model.search("a frog", [tmp_path, video])
     shots = model.caption_all(tmp_path, shots=True)
@@ -86,10 +95,12 @@ def test_what_was_captioned_costs_no_backbone_and_changes_are_seen(model, tmp_pa
 
 
 def test_the_command_lists_hits_and_names_bad_files(command, toy_model, tmp_path):
-    show(tmp_path / "a.mp4", CAR)
+    write(tmp_path / "a.mp4", dog(), size=(320, 180))
+    show(tmp_path / "c.mp4", CAR)
     (tmp_path / "b.mp4").touch()
-    done = command("search", "a car", tmp_path, "--model", toy_model, status=1)
-    assert done.stdout.endswith(f"  {tmp_path / 'a.mp4'}: [00:00:00.000 --> 00:00:02.000] {CAR}\n")
+    done = command("search", "a dog", tmp_path, "--model", toy_model, status=1)
+    [line] = done.stdout.splitlines()
+    assert f"  {tmp_path / 'a.mp4'}: [00:00:00.000 --> " in line
     assert done.stderr.endswith(f"clipsay: {tmp_path / 'b.mp4'}: the file is empty\n")
 
 

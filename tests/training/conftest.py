@@ -54,12 +54,12 @@ class Corpus:
     def written(self, output):
         from clipsay.datasets import read_dataset
         from clipsay.features.precomputed import Precomputed
-        from clipsay.models.loading import load_captioner
-        from clipsay.runtime.folder import ModelFolder
+        from clipsay.models.folder import ModelFolder
+        from clipsay.models.weights import load_network
         from clipsay.training.validation import write_captions
 
         store = Precomputed({"appearance": self.archive}, 20)
-        captioner = load_captioner(ModelFolder.open(output))
+        captioner = load_network(ModelFolder.open(output))
         return write_captions(captioner, read_dataset(self.dataset), store.__getitem__)
 
 

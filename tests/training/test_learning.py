@@ -7,12 +7,12 @@ import torch
 
 import clipsay
 from clipsay.errors import DatasetError, UsageError
-from clipsay.models.loading import load_captioner
-from clipsay.runtime.folder import ModelFolder
+from clipsay.models.folder import ModelFolder
+from clipsay.models.recurrent.strategies import objective_of
+from clipsay.models.weights import load_network
 from clipsay.text.sentences import sentence
 from clipsay.training.config import Sampling, Schedule
 from clipsay.training.examples import Example, collate, plan_epoch
-from clipsay.training.objectives import objective_of
 from clipsay.training.words import caption_words
 
 
@@ -80,7 +80,7 @@ def test_fine_tuning_starts_new_words_as_rare_as_they_are(make_corpus, thvc_mode
     more = make_corpus(tmp_path / "data", {"clip0": texts, "clip1": texts})
     changes = "epochs=1", "learning_rate=1e-9", "min_count=1"
     cli(*more.arguments(tmp_path / "run", *changes), "--from", thvc_model)
-    old, new = (load_captioner(ModelFolder.open(f)) for f in (thvc_model, tmp_path / "run"))
+    old, new = (load_network(ModelFolder.open(f)) for f in (thvc_model, tmp_path / "run"))
     biases = dict(zip(new.row_names()["vocabulary"], new.vocabulary.bias.tolist(), strict=True))
     assert biases["zebra"] < old.vocabulary.bias.mean() + 1 < -2
 
@@ -121,7 +121,7 @@ def test_an_epoch_has_each_caption_once_and_its_share_of_prediction_steps():
 @pytest.fixture
 def model_and_batch(corpus, thvc_model):
     torch.manual_seed(0)
-    captioner = load_captioner(ModelFolder.open(thvc_model))
+    captioner = load_network(ModelFolder.open(thvc_model))
     labels = dict.fromkeys(captioner.config.labels, frozenset())
     examples = [
         Example({"appearance": rows}.copy, [[9, 8, 7, 6, 5]], labels)

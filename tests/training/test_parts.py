@@ -4,7 +4,7 @@ import pytest
 
 from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
-from clipsay.training.parts import read_parts, set_aside
+from clipsay.training.splits import read_splits, set_aside
 
 MIXED = {"a": "train", "b": "validate", "c": "test", "d": "public_test", "e": "Train"}
 
@@ -33,22 +33,22 @@ def names(parts):
     ],
 )
 def test_a_test_split_is_trained_on_only_when_named(tmp_path, splits, options, expected):
-    assert names(read_parts(dataset(tmp_path / "all.jsonl", splits), **options)) == expected
+    assert names(read_splits(dataset(tmp_path / "all.jsonl", splits), **options)) == expected
 
 
 def test_a_file_given_twice_validates_on_its_validation_split(tmp_path):
     path = dataset(tmp_path / "all.jsonl", MIXED)
-    assert names(read_parts(path, path)) == ["a e", "b"]
+    assert names(read_splits(path, path)) == ["a e", "b"]
 
 
 def test_a_file_of_test_clips_is_refused(tmp_path):
     with pytest.raises(DatasetError, match="no training split"):
-        read_parts(dataset(tmp_path / "all.jsonl", {"a": "test", "b": "test"}))
+        read_splits(dataset(tmp_path / "all.jsonl", {"a": "test", "b": "test"}))
 
 
 def test_validation_cannot_take_every_clip(tmp_path):
     with pytest.raises(DatasetError, match="leaves no clip to train on"):
-        read_parts(dataset(tmp_path / "all.jsonl", MIXED), val_split="train")
+        read_splits(dataset(tmp_path / "all.jsonl", MIXED), val_split="train")
 
 
 def test_spans_of_one_video_are_set_aside_together():
@@ -89,7 +89,7 @@ def test_text_about_a_test_clip_is_not_learnt(cli, toy_dataset, tmp_path, monkey
 def test_ids_bring_msvds_standard_splits(tmp_path):
     (tmp_path / "ids.txt").write_text("a vid1200\nb vid1201\nc vid1301\n")
     path = dataset(tmp_path / "all.jsonl", dict.fromkeys("abc"))
-    parts = read_parts(path, ids=tmp_path / "ids.txt")
+    parts = read_splits(path, ids=tmp_path / "ids.txt")
     assert (names(parts), [clip.id for clip in parts.test]) == (["a", "b"], ["c"])
 
 

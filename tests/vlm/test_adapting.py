@@ -10,13 +10,13 @@ from safetensors.numpy import load_file
 from synthetic import DOG
 
 import clipsay
+from clipsay.backbones.graphs import Engine
 from clipsay.datasets import read_dataset
 from clipsay.features.pictures import Scene
 from clipsay.features.store import FeatureStore
-from clipsay.graphs import Engine
+from clipsay.models.config import Taught, TaughtClip
+from clipsay.models.folder import BUNDLED, WEIGHTS
 from clipsay.models.vlm.tuning import Tuning, Vocabulary, packed_look
-from clipsay.runtime.config import Taught, TaughtClip
-from clipsay.runtime.folder import BUNDLED, WEIGHTS
 from clipsay.training.presets import preset
 from clipsay.training.run import Run
 from clipsay.training.train import train

@@ -6,19 +6,18 @@ import torch
 from synthetic import scene
 from transformers import SmolVLMForConditionalGeneration
 
-from clipsay.decoding.beam import beam_search
-from clipsay.features.backbones import vision_graph
+from clipsay.arrays import group, unit
+from clipsay.backbones.graphs import Engine, Graph
+from clipsay.backbones.language import LanguageModel
+from clipsay.backbones.recipe import Backbone
+from clipsay.backbones.towers import vision_graph
+from clipsay.features import prompts
+from clipsay.features.conversation import SceneReader
 from clipsay.features.pictures import Scene
-from clipsay.features.recipe import Backbone
-from clipsay.geometry import unit
-from clipsay.graphs import Engine, Graph
-from clipsay.models.vlm import prompts
+from clipsay.models.beam import beam_search
+from clipsay.models.config import ModelConfig
 from clipsay.models.vlm.decoding import Continuations
-from clipsay.models.vlm.language import LanguageModel
 from clipsay.models.vlm.network import Adapters
-from clipsay.models.vlm.reading import Reader
-from clipsay.runtime.config import ModelConfig
-from clipsay.runtime.network import group
 from clipsay.training.examples import Example, collate
 from clipsay.training.presets import preset
 
@@ -133,7 +132,7 @@ def test_training_scores_a_caption_as_captioning_does(exact, tiny_settings):
         seen = Scene(None, None, None, pictures, None, None, None)
         for caption in captions:
             for n, token in enumerate(caption + exact.encode(prompts.END)):
-                context = Reader(exact)(seen, request + caption[:n], adapter).context
+                context = SceneReader(exact)(seen, request + caption[:n], adapter).context
                 losses.append(-next_scores(exact, context)[token])
     examples = [Example(lambda p=p: {"pictures": p}, captions) for p, captions in clips]
     loss = adapters(collate(examples, config, torch.device("cpu")))["caption"]

@@ -33,7 +33,7 @@ def test_shots_written_together_get_what_each_gets_alone(tmp_path):
     video = write(tmp_path / "a.mp4", joined(films, 1), seconds=3, size=(320, 180))
     model = clipsay.load_model(cache=False)
     clip = Clip("", video=video)
-    spans = [(clip, shot) for shots in model.pipeline.parts([clip], True) for shot in shots]
+    spans = [(clip, shot) for shots in model.reader.parts([clip], True) for shot in shots]
     together = model.describe(spans)
     assert together == [model.describe([span])[0] for span in spans]
     assert ["dog" in said.caption for said in together] == [True, False, False]
@@ -49,7 +49,7 @@ def test_a_file_saved_another_way_names_the_same_thing(bundled, tmp_path, kind):
 def saying():
     """What comes out when every draft is this text."""
     model = clipsay.load_model(cache=False)
-    spans = [(clip := Clip("", video=DOG), model.pipeline.features(clip))]
+    spans = [(clip := Clip("", video=DOG), model.reader.features(clip))]
 
     def saying(text, monkeypatch):
         draft = Draft(text, np.zeros(len(text), "f"))
@@ -80,7 +80,7 @@ def test_a_second_in_which_something_crosses_a_still_scene_is_described(bundled,
         return frame
 
     video = write(tmp_path / "a.mp4", film, seconds=20, fps=4, size=(320, 180))
-    seen = Scene.of(bundled.pipeline.features(Clip("", video=video)).streams)
+    seen = Scene.of(bundled.reader.features(Clip("", video=video)).streams)
     [time] = seen.times[seen.chosen]
     assert 13 <= time < 14
     assert "dog" in bundled.caption(video).caption

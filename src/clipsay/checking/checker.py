@@ -1,21 +1,36 @@
-"""Evidence to support: the probability that a video shows each of a caption's words."""
+"""The default checker, which weighs two models' evidence for each phrase of a caption."""
 
 import json
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from threading import Lock, Thread
 
 import numpy as np
 
-from clipsay.captioning.results import Word
-from clipsay.checking.claims import Claim
+from clipsay.arrays import Floats
+from clipsay.backbones.graphs import Engine
+from clipsay.backbones.language import LanguageModel, is_converted
+from clipsay.backbones.recipe import SIGLIP, Backbone, Recipe, Stream
+from clipsay.checking.claims import Claim, read_claim
 from clipsay.checking.evidence import Evidence, EvidenceExtractor
 from clipsay.checking.measured import MEASURED, measured
 from clipsay.checking.phrases import SOMETHING, Phrase, phrases_of
+from clipsay.checking.verdicts import Verdict
+from clipsay.errors import ClipsayError
+from clipsay.features.conversation import Reading, SceneReader
+from clipsay.features.extractor import Features
 from clipsay.features.pictures import Scene
-from clipsay.graphs import Array, Floats
-from clipsay.models.vlm.reading import Reading
+
+RECIPE = Recipe(
+    frames=4,
+    streams={"appearance": Stream(backbone=SIGLIP)},
+    keyframes=True,
+    pictures=Backbone(name="HuggingFaceTB/SmolVLM2-500M-Video-Instruct", size=512),
+)
 
 # The weights of three logistic regressions, which tools/calibrate.py fits.
 CALIBRATION = Path(__file__).with_name("calibration.json")
@@ -31,47 +46,50 @@ _TRUE_OF_BLANKS = {
 _FRAMING = "screen show video picture image frame background"
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """How far each of a claim's words is shown, before any denial is taken into account."""
+class VlmChecker:
+    """Each part is loaded when it is first needed. The default captioner shares them."""
 
-    phrases: Sequence[Phrase]
-    shown: Floats  # Log-odds.
-    times: Floats  # Of each one's best frame.
+    def __init__(self, recipe: Recipe, engine: Engine) -> None:
+        assert recipe.pictures
+        self.recipe, self._base, self._engine = recipe, recipe.pictures, engine
+        self._loading = Lock()
+        self._language: LanguageModel | None = None
 
     @property
-    def odds(self) -> Floats:
-        """That each word is true."""
-        return np.where([phrase.is_denied for phrase in self.phrases], -self.shown, self.shown)
+    def language(self) -> LanguageModel:
+        with self._loading:
+            self._language = self._language or LanguageModel(self._base.name, self._engine)
+        return self._language
 
-    @classmethod
-    def joined(cls, sentences: Sequence["Verdict"]) -> "Verdict":
-        phrases = [phrase for each in sentences for phrase in each.phrases]
-        return cls(phrases, *np.hstack([(each.shown, each.times) for each in sentences]))
+    def preload(self) -> None:
+        """In the background. A download or a fault is left to the caller's own thread."""
 
-    def or_better(self, other: "Verdict") -> "Verdict":
-        """With each word that it does not find taken from `other`, if that finds it more."""
-        theirs = (self.shown < 0) & (other.shown > self.shown)
-        found = np.where(theirs, (other.shown, other.times), (self.shown, self.times))
-        return Verdict(self.phrases, *found)
+        def load() -> None:
+            with suppress(ClipsayError):
+                self.language  # noqa: B018
 
-    def supports(self) -> tuple[float | None, tuple[Word, ...]]:
-        """The caption's support, which is near its weakest word's, and its words."""
-        if not self.phrases:
-            return None, ()
-        found = zip(self.phrases, probability(self.odds).tolist(), self.times.tolist(), strict=True)
-        words = tuple(Word(p.word.text, round(odds, 4), round(time, 3)) for p, odds, time in found)
-        # The others break ties between captions with one weakest word, and never cross 0.5.
-        least = self.odds.min()
-        odds = least + 0.05 * abs(least) * np.tanh((self.odds.mean() - least) / 4)
-        return round(float(probability(odds)), 4), words
+        if not (self._language or self._loading.locked()) and is_converted(
+            self._base.name, self._engine
+        ):
+            Thread(target=load).start()
 
+    @cached_property
+    def read(self) -> SceneReader:
+        return SceneReader(self.language)
 
-class Checker:
-    def __init__(self, evidence: EvidenceExtractor) -> None:
-        self._evidence = evidence
+    @cached_property
+    def evidence(self) -> EvidenceExtractor:
+        return EvidenceExtractor(self.language, SIGLIP.name, self._engine)
 
-    def __call__(self, seen: Reading | Scene, claim: Claim) -> Verdict:
+    def claim(self, text: str) -> Claim:
+        return read_claim(text)
+
+    def check(self, features: Features, claims: Sequence[Claim]) -> list[Verdict]:
+        scene = Scene.of(features.streams)
+        seen = scene if scene.blank else self.read(scene)
+        return [self.judge(seen, claim) for claim in claims]
+
+    def judge(self, seen: Reading | Scene, claim: Claim) -> Verdict:
         """A blank scene has no pictures to read."""
         phrases = phrases_of(*claim)
         if isinstance(seen, Scene):
@@ -97,7 +115,7 @@ class Checker:
 
     def _weigh(self, reading: Reading, phrases: Sequence[Phrase]) -> tuple[Floats, Floats]:
         """Each phrase's log-odds from an even prior, and the time of its best frame."""
-        evidence = self._evidence(reading, phrases)
+        evidence = self.evidence(reading, phrases)
         weights = [WEIGHTS["thing" if phrase.kind == "object" else "trait"] for phrase in phrases]
         times = reading.scene.times[evidence.matched.argmax(1)]
         return (predictors(evidence) * weights).sum(1), times
@@ -121,15 +139,3 @@ def _prior(phrases: Sequence[Phrase]) -> Floats:
     signs = np.array([-1 if phrase.is_denied else 1 for phrase in phrases])
     odds: Floats = signs * np.log([min(sizes[p.sentence], _MOST_PHRASES) for p in phrases])
     return odds
-
-
-def anywhere(verdicts: Sequence[Verdict]) -> Verdict:
-    """A word need only be shown in one part, but each more part is one more chance of a fluke."""
-    shown, times = np.array([(each.shown, each.times) for each in verdicts]).swapaxes(0, 1)
-    best = times[shown.argmax(0), np.arange(shown.shape[1])]
-    return Verdict(verdicts[0].phrases, shown.max(0) - 0.5 * np.log(len(verdicts)), best)
-
-
-def probability(odds: Array) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-odds))
-    return chances

@@ -15,6 +15,10 @@ class Claim(NamedTuple):
     text: str
     words: list[ContentWord]
 
+    @classmethod
+    def of(cls, text: str) -> "Claim":
+        return cls(text, content_words(text))
+
 
 def read_claim(caption: str, known: Container[str] = (), what: str = "caption") -> Claim:
     """`known` are words that count as English although a dictionary lacks them."""

@@ -1,76 +1,99 @@
-"""A clip's captions to a verdict on each, looking shot by shot where the whole leaves doubt."""
+"""Clips and their captions to supports, looking shot by shot where the whole leaves doubt."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import compress, repeat
 
 import numpy as np
 
-from clipsay.captioning.results import Caption
-from clipsay.checking.checker import Verdict, anywhere
-from clipsay.checking.claims import Claim, read_claim
+from clipsay.arrays import unit
+from clipsay.checking.claims import Claim
+from clipsay.checking.verdicts import Checker, Verdict, anywhere
 from clipsay.datasets import Clip
-from clipsay.errors import VideoError
+from clipsay.errors import CaptionError, ClipsayError, VideoError
 from clipsay.features.extractor import Features
-from clipsay.features.pictures import Scene
-from clipsay.features.pipeline import Pipeline, readable
-from clipsay.models.vlm.model import Vlm
+from clipsay.features.reader import FeatureReader, readable
+from clipsay.results import Caption, Failure, Results
 
-_ONE_TAKE = 10.5  # Seconds that are never split but at a cut.
-_SAME_SHOT = 0.75  # The least cosine between a keyframe and a picture that stands for it.
+_LONGEST_GLANCE = 10.5  # Seconds. In a longer span, four frames may miss a brief event.
+_SAME_SHOT = 0.75  # The least cosine between two frames of one shot.
 
 
+@dataclass(frozen=True)
 class ClipChecker:
-    def __init__(self, vlm: Vlm, pipeline: Pipeline) -> None:
-        self._vlm, self.pipeline = vlm, pipeline
+    checker: Checker
+    reader: FeatureReader  # Of the checker's recipe.
 
-    def claim(self, text: str) -> Claim:
-        return read_claim(text)
+    def check_all(self, clips: Sequence[Clip]) -> Results:
+        """A result for each caption, in order. A video is read once for all of its captions."""
+        said = list(map(self._claims, clips))
+        wanted = [any(isinstance(each, Claim) for each in claims) for claims in said]
+        files = list(map(as_file, compress(clips, wanted)))
+        with closing(self.reader.parts(files, shots=None)) as each:
+            for clip, claims, is_read in zip(clips, said, wanted, strict=True):
+                yield from self._results(clip, next(each) if is_read else (), claims)
 
     def check(
         self,
-        parts: Iterable[Features | VideoError],
-        said: Sequence[Claim],
+        parts: Iterable[Features | ClipsayError],
+        claims: Sequence[Claim],
         clip: Clip | None = None,
     ) -> list[Caption]:
-        spans, verdicts = self._verdicts(parts, said)
-        [first, *_], last = spans, spans[-1]
+        """`parts` are a span, or the shots of a long one. `clip` says where to read more of it."""
+        span, verdicts = self._anywhere(parts, claims)
         doubted = [n for n, verdict in enumerate(verdicts) if verdict.shown.min() < 0]
-        if clip and doubted and not first.is_shot and not _is_seen_whole(first):
-            with closing(self.pipeline.parts([replace(clip, id="")], shots=True)) as each:
-                _, by_shot = self._verdicts(next(each), [said[n] for n in doubted])
+        if clip and doubted and not span.is_shot and not self._is_one_shot(span):
+            with closing(self.reader.parts([as_file(clip)], shots=True)) as each:
+                _, by_shot = self._anywhere(next(each), [claims[n] for n in doubted])
             for n, closer in zip(doubted, by_shot, strict=True):
                 verdicts[n] = verdicts[n].or_better(closer)
         return [
-            Caption(
-                None, first.start, last.end, claim.text, *found.supports(), warning=last.warning
-            )
-            for claim, found in zip(said, verdicts, strict=True)
+            Caption(None, span.start, span.end, claim.text, *found.supports(), warning=span.warning)
+            for claim, found in zip(claims, verdicts, strict=True)
         ]
 
-    def by_part(
-        self, parts: Iterable[Features | VideoError], said: Sequence[Claim]
-    ) -> Iterator[tuple[Features, list[Verdict]]]:
-        """Each claim is asked alone, so that its support does not depend on the others."""
-        for features in map(readable, parts):
-            seen = self._vlm.look(features)
-            yield features, [self._vlm.check(seen, claim) for claim in said]
+    def _anywhere(
+        self, parts: Iterable[Features | ClipsayError], claims: Sequence[Claim]
+    ) -> tuple[Features, list[Verdict]]:
+        """The last part, stretched back over them all, and a verdict on each claim."""
+        starts, rows = [], []
+        for part in map(readable, parts):
+            starts.append(part.start)
+            rows.append(self.checker.check(part, claims))
+        return replace(part, start=starts[0]), [*map(anywhere, zip(*rows, strict=True))]
 
-    def _verdicts(
-        self, parts: Iterable[Features | VideoError], said: Sequence[Claim]
-    ) -> tuple[list[Features], list[Verdict]]:
-        """The first part and the last, and a verdict on each claim."""
-        ends: list[Features] = []
-        rows = []
-        for features, verdicts in self.by_part(parts, said):
-            ends = [*(ends[:1] or [features]), features]
-            rows.append(verdicts)
-        return ends, [anywhere(column) for column in zip(*rows, strict=True)]
+    def _is_one_shot(self, span: Features) -> bool:
+        frames = unit(span.streams[next(iter(self.checker.recipe.streams))])
+        is_steady = np.einsum("aw,bw->ab", frames, frames).min() > _SAME_SHOT
+        return bool(is_steady) and span.end - span.start <= _LONGEST_GLANCE
+
+    def _claims(self, clip: Clip) -> list[Claim | Failure]:
+        name = clip.id or clip.video
+        if clip.error and not clip.captions:
+            return [Failure.of(clip, CaptionError(f"{name}: was not captioned: {clip.error}"))]
+
+        def read(caption: str) -> Claim | Failure:
+            try:
+                return self.checker.claim(caption)
+            except CaptionError as error:
+                return Failure.of(clip, CaptionError(f"{name}: {error}"))
+
+        return list(map(read, clip.captions or [""]))
+
+    def _results(
+        self, clip: Clip, parts: Iterable[Features | ClipsayError], said: Sequence[Claim | Failure]
+    ) -> Results:
+        results: Results
+        try:
+            claims = [each for each in said if isinstance(each, Claim)]
+            checked = self.check(parts, claims, clip) if claims else []
+            results = (replace(each, video=str(clip.video), id=clip.id or None) for each in checked)
+        except VideoError as error:
+            results = repeat(Failure.of(clip, error))
+        yield from (next(results) if isinstance(each, Claim) else each for each in said)
 
 
-def _is_seen_whole(features: Features) -> bool:
-    if features.end - features.start > _ONE_TAKE:
-        return False
-    scene = Scene.of(features.streams)
-    cosines = np.einsum("aw,bw->ab", scene.appearance[scene.chosen], scene.appearance)
-    return bool(scene.blank or cosines.min() > _SAME_SHOT)
+def as_file(clip: Clip) -> Clip:
+    """Without its id, a dataset's row can be read shot by shot, as a file is."""
+    return replace(clip, id="") if clip.video else clip

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 
-from clipsay.captioning.results import Failure, Tag
-from clipsay.checking.checker import probability
+from clipsay.arrays import sigmoid
 from clipsay.checking.claims import Claim, read_claim
-from clipsay.checking.clips import ClipChecker
+from clipsay.checking.clips import ClipChecker, as_file
 from clipsay.datasets import Clip
 from clipsay.errors import CaptionError, UsageError, VideoError
-from clipsay.features.pipeline import Parts
+from clipsay.features.reader import Parts, readable
+from clipsay.results import Failure, Tag
 
 MOST_LABELS, LONGEST_LABEL = 100, 200
 
@@ -36,9 +35,8 @@ def read_labels(labels: str | Sequence[str]) -> dict[str, Claim]:
 def tag_clips(
     inputs: Sequence[Clip | Failure], labels: dict[str, Claim], checker: ClipChecker
 ) -> Iterator[Tag | Failure]:
-    # Without its id, a dataset's row is read shot by shot, as a file is.
-    clips = [replace(c, id="") if c.video else c for c in inputs if isinstance(c, Clip)]
-    with closing(checker.pipeline.parts(clips, shots=True)) as each:
+    clips = [as_file(clip) for clip in inputs if isinstance(clip, Clip)]
+    with closing(checker.reader.parts(clips, shots=True)) as each:
         for item in inputs:
             try:
                 yield from (
@@ -55,10 +53,11 @@ def _tags(clip: Clip, parts: Parts, labels: dict[str, Claim], checker: ClipCheck
     best = dict.fromkeys(labels, 0.0)
     spans: dict[str, list[tuple[float, float]]] = {label: [] for label in labels}
     warning = None
-    for part, verdicts in checker.by_part(parts, [*labels.values()]):
+    for part in map(readable, parts):
+        verdicts = checker.checker.check(part, [*labels.values()])
         warning = warning or part.warning
         for (label, found), verdict in zip(spans.items(), verdicts, strict=True):
-            best[label] = max(best[label], support := float(probability(verdict.odds).min()))
+            best[label] = max(best[label], support := float(sigmoid(verdict.odds).min()))
             if support >= 0.5:
                 start, end = round(part.start, 3), round(part.end, 3)
                 found.append((found.pop()[0] if found and found[-1][1] == start else start, end))

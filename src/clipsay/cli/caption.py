@@ -52,9 +52,9 @@ def caption(
     ray: RayOption = None,
 ) -> None:
     """Say what happens in each video."""
-    from clipsay.captioning.model import load_model
     from clipsay.features.precomputed import feature_files
-    from clipsay.outputs.saving import write_captions
+    from clipsay.pipeline.model import load_model
+    from clipsay.pipeline.saving import write_captions
 
     files = feature_files(features or ())
     failures = write_captions(

@@ -30,13 +30,13 @@ def check(
     cache: Annotated[bool, typer.Option(help="Keep and reuse features.")] = True,
 ) -> None:
     """Show which words of a caption the video supports."""
-    from clipsay.captioning.checking import read_claims, with_caption
-    from clipsay.captioning.model import load_model
-    from clipsay.captioning.results import Failure
     from clipsay.datasets import is_dataset
+    from clipsay.inputs import read_claims, with_caption
     from clipsay.outputs.lines import json_line, report
     from clipsay.outputs.verdicts import verdict_lines
+    from clipsay.pipeline.model import load_model
     from clipsay.progress import notice, track
+    from clipsay.results import Failure
 
     if is_dataset(path) != (caption is None):
         raise UsageError(f"{path}: give a video or a folder and a caption, or a dataset alone")
@@ -48,7 +48,7 @@ def check(
     else:
         clips = with_caption(path, caption, start, end)
         if path.is_dir():
-            loaded.checker.claim(caption)  # So that a fault in it is told once.
+            loaded.clip_checker.checker.claim(caption)  # So that a fault in it is told once.
     results, named = loaded.check_all(clips), caption is None or path.is_dir()
     total = sum(len(clip.captions) or 1 for clip in clips)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -36,12 +36,12 @@ def experiment(
     """Rerun one of the papers' experiments and print its table. The same command resumes it."""
     from clipsay.features.precomputed import feature_files
     from clipsay.storage import atomic
-    from clipsay.training.parts import read_parts, read_test
-    from clipsay.training.setup import open_store, run_config
+    from clipsay.training.options import open_store, run_config
+    from clipsay.training.splits import read_splits, read_test
 
     chosen, files = catalogue.experiment(name), feature_files(features or ())
     config = run_config(preset or chosen.preset, changes or (), files)
-    parts = read_parts(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
+    parts = read_splits(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
     tests = {str(path): read_test(path, ids, videos) for path in test or ()}
     store = open_store(config.recipe, files, device, precision)
 

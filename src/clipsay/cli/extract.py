@@ -32,10 +32,10 @@ def extract(
     ray: RayOption = None,
 ) -> None:
     """Compute a dataset's features into the cache, ahead of training."""
+    from clipsay.backbones.graphs import Engine
     from clipsay.cluster.extraction import extract_on
     from clipsay.datasets import read_dataset
     from clipsay.features.store import FeatureStore
-    from clipsay.graphs import Engine
     from clipsay.training import presets
 
     recipe = presets.preset(preset).with_changes(changes or ()).recipe

@@ -22,10 +22,10 @@ def search(
     precision: PrecisionOption = None,
 ) -> None:
     """Find the shots that best match a description."""
-    from clipsay.captioning.model import load_model
-    from clipsay.captioning.results import Failure, Hit
     from clipsay.outputs.lines import hit_line, json_line, report
+    from clipsay.pipeline.model import load_model
     from clipsay.progress import notice
+    from clipsay.results import Failure, Hit
 
     searcher = load_model(model, device=device, precision=precision)
     results = searcher.search(text, paths, top=top, per_video=per_video, videos=videos)

@@ -33,7 +33,7 @@ def serve(
     if not all(map(find_spec, ["fastapi", "python_multipart", "uvicorn"])):
         raise UsageError("serve needs its extra: in clipsay's checkout, pip install '.[serve]'")
 
-    from clipsay.captioning.model import load_model
+    from clipsay.pipeline.model import load_model
     from clipsay.web.serving import run_server
 
     load = partial(load_model, model, device=device, precision=precision, cache=False)

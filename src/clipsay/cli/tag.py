@@ -24,10 +24,10 @@ def tag(
     cache: Annotated[bool, typer.Option(help="Keep and reuse features.")] = True,
 ) -> None:
     """Say which of some labels each video shows, and when."""
-    from clipsay.captioning.model import load_model
-    from clipsay.captioning.results import Failure
     from clipsay.outputs.lines import json_line, report
     from clipsay.outputs.tags import HEADER, tag_line, tag_row
+    from clipsay.pipeline.model import load_model
+    from clipsay.results import Failure
 
     model = load_model(device=device, precision=precision, cache=cache)
     results = model.tag(paths, ",".join(labels), start=start, end=end, videos=videos)

@@ -39,14 +39,14 @@ def train(
 ) -> None:
     """Train a model. The same command again resumes it."""
     from clipsay.features.precomputed import feature_files
-    from clipsay.training.parts import read_parts, read_text
-    from clipsay.training.setup import open_start, open_store, run_config
+    from clipsay.training.options import open_start, open_store, run_config
+    from clipsay.training.splits import read_splits, read_text
 
     named = {"training.epochs": epochs, "training.seed": seed}
     changes = [*(changes or ()), *(f"{k}={v}" for k, v in named.items() if v is not None)]
     files, parent = feature_files(features or ()), open_start(start) if start else None
     config = run_config(preset, changes, files, parent, has_text=bool(text))
-    parts = read_parts(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
+    parts = read_splits(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
     store = open_store(config.recipe, files, device, precision)
 
     from clipsay.training.train import train

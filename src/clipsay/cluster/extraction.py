@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from clipsay.backbones.graphs import Engine
+from clipsay.backbones.recipe import Recipe
 from clipsay.cluster.mapping import Worker, mapped
 from clipsay.datasets import Clip
-from clipsay.errors import VideoError
+from clipsay.errors import ClipsayError, VideoError
 from clipsay.features.cache import FeatureCache, fingerprint, video_of
 from clipsay.features.extractor import Features
-from clipsay.features.pipeline import Pipeline
-from clipsay.features.recipe import Recipe
-from clipsay.graphs import Engine
+from clipsay.features.reader import FeatureReader
 from clipsay.progress import notice, track
 
 
@@ -26,13 +26,13 @@ class _Extracted(NamedTuple):
 
 def extract_on(
     address: str, recipe: Recipe, engine: Engine, clips: Sequence[Clip]
-) -> list[VideoError]:
+) -> list[ClipsayError]:
     """Fills the cache with what it lacks, and gives the errors of the clips that failed."""
     cache, errors = FeatureCache(recipe, engine), []
     missing = [clip for clip in clips if not _is_cached(clip, cache)]
     results = mapped(partial(_worker, recipe, engine), missing, address, engine.device)
     for result, clip in zip(track(results, "Extracting", len(missing)), missing, strict=True):
-        if isinstance(result, VideoError):
+        if isinstance(result, ClipsayError):
             errors.append(result)
             continue
         cache.digests.put(result.fingerprint, result.digest)
@@ -48,12 +48,12 @@ def _is_cached(clip: Clip, cache: FeatureCache) -> bool:
     return False
 
 
-def _worker(recipe: Recipe, engine: Engine) -> Worker[_Extracted | VideoError]:
-    pipeline, cache = Pipeline(recipe, engine), FeatureCache(recipe, engine)
+def _worker(recipe: Recipe, engine: Engine) -> Worker[_Extracted | ClipsayError]:
+    reader, cache = FeatureReader(recipe, engine), FeatureCache(recipe, engine)
 
-    def work(clips: list[Clip]) -> Iterator[_Extracted | VideoError]:
-        for clip, result in pipeline.run(clips):
-            if isinstance(result, VideoError):
+    def work(clips: list[Clip]) -> Iterator[_Extracted | ClipsayError]:
+        for clip, result in reader.run(clips):
+            if isinstance(result, ClipsayError):
                 yield result
             else:
                 video = video_of(clip)

@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
+from clipsay.backbones.graphs import Device
 from clipsay.cluster.connection import connected
 from clipsay.datasets import Clip
 from clipsay.errors import ClipsayError
-from clipsay.graphs import Device
 
 Result = TypeVar("Result")
 Worker = Callable[[list[Clip]], Iterable[Result]]  # One result for each clip.

@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from clipsay.backbones.graphs import Device
 from clipsay.datasets import Clip
 from clipsay.errors import DatasetError, UsageError
 from clipsay.experiments.catalogue import Experiment, Variant
 from clipsay.experiments.tables import report
 from clipsay.features.store import Store
-from clipsay.graphs import Device
 from clipsay.metrics.suite import System, Truth
-from clipsay.models.loading import load_captioner
+from clipsay.models.folder import ModelFolder
+from clipsay.models.weights import load_network
 from clipsay.progress import notice
-from clipsay.runtime.folder import ModelFolder
 from clipsay.storage import atomic, cache_key
 from clipsay.training.checks import check, extract, without_blanks
 from clipsay.training.config import RunConfig
-from clipsay.training.parts import Parts, set_aside
 from clipsay.training.presets import preset
+from clipsay.training.splits import Splits, set_aside
 from clipsay.training.train import train
 from clipsay.training.validation import write_captions
 
@@ -37,7 +37,7 @@ class Bench:
 
 
 def run_experiment(
-    experiment: Experiment, parts: Parts, tests: Mapping[str, Sequence[Clip]], bench: Bench
+    experiment: Experiment, parts: Splits, tests: Mapping[str, Sequence[Clip]], bench: Bench
 ) -> str:
     """Gives the tables, as Markdown. Finished runs and captions are not made again."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
@@ -115,7 +115,7 @@ def _captions(folder: Path, beam: int | None, test: Sequence[Clip], bench: Bench
     key = cache_key(model.digest, *(clip.id + bench.store.fingerprint(clip) for clip in test))
     path = folder / f"captions-{key[:8]}-beam-{beam}.jsonl"
     if not path.is_file():
-        captioner = load_captioner(model).to(bench.device)
+        captioner = load_network(model).to(bench.device)
         written = write_captions(captioner, test, bench.store.__getitem__, beam)
         rows = ({"id": clip.id, "caption": text} for clip, text in zip(test, written, strict=True))
         with atomic(path) as draft:

@@ -10,9 +10,9 @@ from zipfile import BadZipFile, is_zipfile
 
 import numpy as np
 
+from clipsay.arrays import Array
 from clipsay.datasets.messages import opened
 from clipsay.errors import DatasetError
-from clipsay.graphs import Array
 
 Archive = dict[str, Callable[[], Array]]
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load, save
 
+from clipsay.backbones.graphs import EXPORTER_VERSION, Engine
+from clipsay.backbones.recipe import Recipe
+from clipsay.backbones.towers import vision_identity
 from clipsay.datasets import Clip
 from clipsay.errors import VideoError
-from clipsay.features.backbones import vision_identity
 from clipsay.features.extractor import Features
-from clipsay.features.recipe import Recipe
-from clipsay.graphs import EXPORTER_VERSION, Engine
 from clipsay.storage import Shelf, cache_key, file_digest
 
 _SHOTS = "shots 1"  # Raise it when a video would be cut otherwise.

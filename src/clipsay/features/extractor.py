@@ -8,12 +8,13 @@ from threading import Lock
 
 import numpy as np
 
+from clipsay.arrays import Array, Floats
+from clipsay.backbones.graphs import Engine, Graph
+from clipsay.backbones.recipe import Backbone, Recipe
+from clipsay.backbones.towers import is_converted, vision_graph
 from clipsay.cores import cores
 from clipsay.errors import ModelError
-from clipsay.features.backbones import is_converted, vision_graph
 from clipsay.features.pictures import picture_streams
-from clipsay.features.recipe import Backbone, Recipe
-from clipsay.graphs import Array, Engine, Floats, Graph
 from clipsay.video import Footage
 from clipsay.video.keyframes import Keyframes
 

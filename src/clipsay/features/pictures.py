@@ -7,8 +7,7 @@ from typing import get_args
 
 import numpy as np
 
-from clipsay.geometry import unit
-from clipsay.graphs import Array, Floats
+from clipsay.arrays import Array, Floats, unit
 from clipsay.video.camera import Camera
 from clipsay.video.keyframes import Blank, Keyframes
 

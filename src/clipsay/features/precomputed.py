@@ -3,18 +3,19 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from clipsay.arrays import Array, Floats
 from clipsay.datasets import Clip
 from clipsay.datasets.names import NameIndex, every_name
 from clipsay.errors import DatasetError, UsageError
 from clipsay.features.archives import open_archive, reading
-from clipsay.graphs import Array, Floats
+from clipsay.features.extractor import Features
+from clipsay.features.reader import Parts, Watch
 from clipsay.progress import track
-from clipsay.runtime.folder import ModelFolder
 
 STREAMS = ("appearance", "motion", "object")
 
@@ -30,19 +31,6 @@ def feature_files(options: Iterable[str]) -> dict[str, Path]:
             raise UsageError(f"--features {option}: {stream} is given twice")
         files[stream] = Path(path).expanduser()
     return files
-
-
-def require_streams(model: ModelFolder, given: Collection[str]) -> None:
-    """A model reads what it was trained on: videos, or files of the same streams."""
-    if model.config.recipe.streams:
-        if given:
-            raise UsageError(f"--features: {model.path} was trained on videos, and reads those")
-    elif set(given) != set(model.config.widths):
-        wanted = " ".join(f"--features {stream}=PATH" for stream in model.config.widths)
-        raise UsageError(
-            f"{model.path}: was trained on precomputed features, and cannot make them from video; "
-            f"give {wanted}"
-        )
 
 
 class StreamFile:
@@ -123,6 +111,37 @@ class Precomputed:
             return ""
         content = b"".join(name.encode() + rows.tobytes() for name, rows in streams)
         return hashlib.sha256(content).hexdigest()
+
+
+class PrecomputedSource:
+    """A `FeatureSource`. A clip only names an entry in the features' files: no video is opened."""
+
+    def __init__(self, files: Mapping[str, Path], frames: int, widths: Mapping[str, int]) -> None:
+        self._store, self._widths = Precomputed(files, frames), widths
+        everything = (file for path in files.values() for file in [path, *sorted(path.rglob("*"))])
+        # It changes with the features, so that saved captions of older ones are not kept.
+        self.stamp = repr([(str(f), f.stat().st_mtime_ns) for f in everything if f.is_file()])
+
+    def features(self, clip: Clip) -> Features:
+        if faults := self._store.faults([clip], self._widths):
+            raise DatasetError("; ".join(faults))
+        # Features do not say how long their clip is, so its span is empty unless its row does.
+        start = clip.start or 0.0
+        return Features(start, clip.end or start, self._store[clip])
+
+    def of_frames(self, *frames: object, **span: object) -> Features:
+        raise UsageError("a model of precomputed features takes a clip's name, not frames")
+
+    def parts(
+        self, clips: Sequence[Clip], shots: bool | None, watch: Watch
+    ) -> Generator[Parts, None, None]:
+        if shots:
+            raise UsageError("--features: shots and subtitles need the videos themselves")
+        for clip in clips:
+            try:
+                yield iter([self.features(clip)])
+            except DatasetError as error:
+                yield iter([error])
 
 
 def label(clip: Clip) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Protocol
 
+from clipsay.arrays import Floats
+from clipsay.backbones.graphs import Engine
+from clipsay.backbones.recipe import Recipe
 from clipsay.datasets import Clip
 from clipsay.errors import ClipsayError, VideoError
 from clipsay.features.cache import FeatureCache
-from clipsay.features.pipeline import Pipeline
-from clipsay.features.recipe import Recipe
-from clipsay.graphs import Engine, Floats
+from clipsay.features.reader import FeatureReader
 from clipsay.progress import notice, track
 from clipsay.video import Decoder
 
@@ -34,12 +35,12 @@ class FeatureStore:
         self._recipe, self.engine = recipe, engine
         self._cache = FeatureCache(recipe, engine)
 
-    def extract(self, clips: Sequence[Clip]) -> list[VideoError]:
+    def extract(self, clips: Sequence[Clip]) -> list[ClipsayError]:
         """Fills the cache with what it lacks, and gives the errors of the clips that failed."""
         errors = []
-        with closing(Pipeline(self._recipe, self.engine)) as pipeline:
-            for clip, result in track(pipeline.run(clips), "Extracting", len(clips)):
-                if isinstance(result, VideoError):
+        with closing(FeatureReader(self._recipe, self.engine)) as reader:
+            for clip, result in track(reader.run(clips), "Extracting", len(clips)):
+                if isinstance(result, ClipsayError):
                     errors.append(result)
                 elif result.warning:
                     notice(f"clipsay: {clip.video}: {result.warning}")

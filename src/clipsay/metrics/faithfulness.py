@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from clipsay.geometry import unit
+from clipsay.arrays import unit
 from clipsay.text import tagging, thesaurus, vectors
 from clipsay.text.claims import Claim, claims_by_text, support
 from clipsay.text.tagging import content_words, sentences

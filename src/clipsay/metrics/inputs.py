@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clipsay.captioning.results import Caption, Failure
 from clipsay.datasets import Clip, pair, read_dataset
 from clipsay.errors import DatasetError, UsageError
+from clipsay.results import Caption, Failure
 
 FilePath = str | os.PathLike[str]
 Captions = str | Sequence[str]

@@ -1,1 +1,1 @@
-"""The architectures, as torch modules. Each file reads beside a section of its paper."""
+"""The model families, a folder each, and what they share. `settings.FAMILIES` lists them."""

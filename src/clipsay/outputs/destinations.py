@@ -8,11 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from clipsay.captioning.results import Failure
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
 from clipsay.outputs.files import ResultFile
 from clipsay.outputs.journal import Journal, Receipt
+from clipsay.results import Failure
 from clipsay.storage import cache_key, writing
 
 BARE = "bare "  # Begins the style of a lone sentence, which names no video and may be replaced.

@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict
 
-from clipsay.captioning.results import Caption, Failure, Hit, Tag
 from clipsay.outputs.subtitles import clock
 from clipsay.progress import notice
+from clipsay.results import Caption, Failure, Hit, Tag
 
 _ONLY_IF_SET = ("id", "warning", "phrases", "video_boundaries", "boundary_frames")
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from clipsay.captioning.results import Caption, Failure
 from clipsay.errors import UsageError
+from clipsay.results import Caption, Failure
 
 # SubRip has no escapes. An invisible word joiner breaks up what players would obey: <i>, {\an8},
 # \N and the arrow of a time line.

@@ -3,8 +3,8 @@
 import csv
 import io
 
-from clipsay.captioning.results import Tag
 from clipsay.outputs.lines import printable, span
+from clipsay.results import Tag
 
 HEADER = "video,label,support,spans"
 

@@ -1,7 +1,7 @@
 """A checked caption for a person to read."""
 
-from clipsay.captioning.results import Caption
 from clipsay.outputs.lines import printable
+from clipsay.results import Caption
 from clipsay.text.tagging import content_words
 
 DOUBTFUL_BELOW = 0.5

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from clipsay.captioning.results import Word
 from clipsay.report.stills import Stills
+from clipsay.results import Word
 
 
 @dataclass(frozen=True)

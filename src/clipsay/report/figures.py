@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING
 
 from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
-from clipsay.features.precomputed import require_streams
+from clipsay.models.folder import ModelFolder
 from clipsay.report.charts import Chart
 from clipsay.report.names import without_roots
 from clipsay.report.runs import Run
 from clipsay.report.stills import Still, take_stills
-from clipsay.runtime.config import GroundedSettings, VlmSettings
-from clipsay.runtime.folder import ModelFolder
 from clipsay.text.sentences import is_english
 from clipsay.text.tagging import content_words
 from clipsay.video import Decoder
 
 if TYPE_CHECKING:
-    from clipsay.training.tracing import Trace
+    from clipsay.models.recurrent.tracing import Trace
 
 MOST_CLIPS, _EXAMPLES, _SIDE = 500, 3, 128
 _LEAST_SHARE = 0.1  # Of the captions. A position that fewer reach has too noisy a mean.
@@ -83,13 +81,13 @@ def confidence_chart(studies: Mapping[int, Study]) -> Chart:
 def study(run: Run, clips: Sequence[Clip], features: Mapping[str, Path]) -> Study | None:
     """None but for the papers' models, which have gates and attention over frames."""
     folder = ModelFolder.open(run.folder)
-    if isinstance(folder.config.network, GroundedSettings | VlmSettings):
+    if not folder.config.network.is_recurrent:
         return None
     files = {} if folder.config.recipe.streams else features
-    require_streams(folder, files)
+    folder.require_streams(files)
 
-    from clipsay.training.setup import open_store
-    from clipsay.training.tracing import trace_clips
+    from clipsay.models.recurrent.tracing import trace_clips
+    from clipsay.training.options import open_store
 
     clips = clips[:: -(-len(clips) // MOST_CLIPS)]
     store = open_store(folder.config.recipe, files, "cpu", None)

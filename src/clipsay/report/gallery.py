@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import replace
 from os import cpu_count
 
-from clipsay.captioning.results import Word
 from clipsay.datasets import Clip
 from clipsay.datasets.messages import counted
 from clipsay.datasets.names import composed
@@ -17,6 +16,7 @@ from clipsay.report.cards import Card, Saying, evidence_times, pieces
 from clipsay.report.names import without_roots
 from clipsay.report.scoring import ClipScores, Scoring
 from clipsay.report.stills import side_for, take_stills
+from clipsay.results import Word
 from clipsay.video import Decoder
 
 _MOST_DECODERS = 8

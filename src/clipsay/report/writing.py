@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from clipsay.captioning.inputs import Paths, StrPath, as_paths
 from clipsay.datasets import is_dataset, read_dataset
 from clipsay.datasets.messages import first_few
 from clipsay.errors import DatasetError, UsageError
+from clipsay.inputs import Paths, StrPath, as_paths
 from clipsay.metrics.suite import LABELS
 from clipsay.report.captions import Row, lined_up, read_system
 from clipsay.report.pages import render

@@ -1,47 +1,41 @@
-"""Each video's captions and frame vectors, as one cache entry that is quick to scan."""
+"""Each video's shots and frame vectors, as one cache entry that is quick to scan."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clipsay.captioning.merging import merged
-from clipsay.captioning.results import Caption, Failure
+from clipsay.arrays import Array
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError, VideoError
-from clipsay.features.pipeline import LONG, Parts, readable
-from clipsay.graphs import Array
+from clipsay.features.extractor import Features
+from clipsay.features.reader import LONG, FeatureReader, Parts, readable
 from clipsay.progress import bar
+from clipsay.results import Failure
 from clipsay.search.space import Space
 from clipsay.storage import Shelf, cache_key
-
-if TYPE_CHECKING:
-    from clipsay.captioning.model import Model
 
 
 @dataclass(frozen=True)
 class Entry:
     clip: Clip
-    outline: bytes  # Its parts and shots as JSON, left unparsed unless the video matches.
+    outline: bytes  # Each part's start, end, warning and frames' times, as JSON yet to be parsed.
     vectors: Array  # Each frame of each part, flat.
 
 
 class Index:
-    def __init__(self, model: "Model", space: Space) -> None:
-        if model.pipeline.cache is None:
+    def __init__(self, space: Space, quick: FeatureReader, captioning: FeatureReader) -> None:
+        """New videos are read by `quick`. What `captioning` has read before is not read again."""
+        if quick.cache is None or captioning.cache is None:
             raise UsageError("search keeps its index in the cache, which is turned off")
-        self._model, self._space, self._pipeline = model, space, model.index_pipeline
-        self.has_captions = self._pipeline is model.pipeline
-        assert self._pipeline.cache
-        self._cache = self._pipeline.cache
-        self._shelf = Shelf("search")
-        self._signature = cache_key(model.signature, space.signature)
+        self.space, self._quick, self._captioning = space, quick, captioning
+        self._cache, self._shelf = captioning.cache, Shelf("search")
 
     def entries(self, clips: Sequence[Clip]) -> Iterator[Entry | Failure]:
         """First those that are known, then the rest as they are indexed."""
-        new: dict[bool, list[tuple[Clip, str]]] = {False: [], True: []}
+        new = defaultdict(list)
         for clip in clips:
             try:
                 key = self._cache.key_of(clip)
@@ -51,10 +45,9 @@ class Index:
             if stored := self._stored(clip, key):
                 yield _unpacked(clip, stored)
             else:
-                new[self._needs_shots(clip, key)].append((clip, key))
-        for shots, group in new.items():
-            if group:
-                yield from self._add(group, shots)
+                new[self._way_to_read(clip, key)].append((clip, key))
+        for (reader, shots), group in new.items():
+            yield from self._add(group, reader, shots)
 
     def _stored(self, clip: Clip, key: str) -> bytes | None:
         """A whole video's entry is superseded once its shots are known."""
@@ -62,47 +55,44 @@ class Index:
             return stored
         return None if self._cache.shot_keys(key) else self._shelf.get(self._key(clip, key, False))
 
-    def _needs_shots(self, clip: Clip, key: str) -> bool:
-        """A short video that was captioned whole is searched whole, at no further cost."""
-        if clip.id:
-            return False
-        whole = not self._cache.shot_keys(key) and self._cache.get(key)
-        return not whole or whole.end - whole.start > LONG
+    def _way_to_read(self, clip: Clip, key: str) -> tuple[FeatureReader, bool]:
+        """The reader, and whether by shots. A short video that was captioned whole stays whole."""
+        if not clip.id and self._cache.shot_keys(key):
+            return self._captioning, True
+        if (whole := self._cache.get(key)) and (clip.id or whole.end - whole.start <= LONG):
+            return self._captioning, False
+        return self._quick, not clip.id
 
     def _key(self, clip: Clip, key: str, shots: bool) -> str:
-        return cache_key(self._signature, key, "row" if clip.id else str(shots))
+        return cache_key(self.space.signature, key, "row" if clip.id else str(shots))
 
-    def _add(self, group: list[tuple[Clip, str]], shots: bool) -> Iterator[Entry | Failure]:
+    def _add(
+        self, group: list[tuple[Clip, str]], reader: FeatureReader, shots: bool
+    ) -> Iterator[Entry | Failure]:
         with bar("Indexing", len(group)) as show:
             done = 0
-            clips = [clip for clip, _ in group]
-            each = self._pipeline.parts(clips, shots, lambda share: show(done + share))
+            each = reader.parts([clip for clip, _ in group], shots, lambda part: show(done + part))
             for (clip, key), parts in zip(group, each, strict=True):
                 try:
-                    self._shelf.put(self._key(clip, key, shots), made := self._packed(clip, parts))
+                    self._shelf.put(self._key(clip, key, shots), made := self._packed(parts))
                     yield _unpacked(clip, made)
                 except VideoError as error:
                     yield Failure.of(clip, error)
                 show(done := done + 1)
 
-    def _packed(self, clip: Clip, parts: Parts) -> bytes:
-        captions, vectors, times = [], [], []
-        for features in map(readable, parts):
-            if self.has_captions:
-                captions += self._model.describe([(clip, features)])
-            else:
-                span = features.start, features.end
-                captions.append(Caption(None, *span, "", None, (), warning=features.warning))
-                times.append(features.streams["times"].round(3).tolist())
-            vectors.append(self._space.frames(features).astype(np.float16))
-        joined = merged(captions) if self.has_captions else captions
-        shots = [shot for shot in joined if not isinstance(shot, Failure)]
-        outline = {
-            "parts": [(part.start, part.end) for part in captions],
-            "shots": [(shot.start, shot.end, shot.caption, shot.warning) for shot in shots],
-            "times": times,  # Of keyframes. Other frames are evenly spaced.
-        }
+    def _packed(self, parts: Parts) -> bytes:
+        outline, vectors = [], []
+        for part in map(readable, parts):
+            vectors.append(frames := self.space.frames(part).astype(np.float16))
+            outline.append((part.start, part.end, part.warning, _times(part, len(frames))))
         return json.dumps(outline).encode() + b"\0" + np.stack(vectors).tobytes()
+
+
+def _times(part: Features, frames: int) -> list[float]:
+    """Keyframes bring their own. Other frames are evenly spaced."""
+    even = part.start + (np.arange(frames) + 0.5) * (part.end - part.start) / frames
+    times: list[float] = part.streams.get("times", even).round(3).tolist()
+    return times
 
 
 def _unpacked(clip: Clip, stored: bytes) -> Entry:

@@ -7,20 +7,15 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from clipsay.captioning.results import Failure, Hit
+from clipsay.arrays import Floats
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
-from clipsay.graphs import Floats
-from clipsay.search.confirming import PATIENCE, confirmed
+from clipsay.results import Failure, Hit
 from clipsay.search.index import Entry, Index
-from clipsay.search.space import Space
-
-if TYPE_CHECKING:
-    from clipsay.captioning.model import Model
 
 _LONGEST_TEXT = 2000  # Characters. The backbones read about 60 words.
 
@@ -31,12 +26,10 @@ class _Scored(NamedTuple):
     pooled: Floats  # (parts,)
 
 
-def search(
-    model: "Model", text: str, inputs: Sequence[Clip | Failure], top: int, per_video: int
-) -> list[Hit | Failure]:
-    _check(text, min(top, per_video))
-    space = Space(model.folder, model.engine)
-    index = Index(model, space)
+def ranked(
+    index: Index, text: str, inputs: Sequence[Clip | Failure], most_videos: int
+) -> tuple[list[Hit], list[Failure]]:
+    """The best videos' shots, best first and without captions; and the inputs that failed."""
     clips = [*{replace(item, captions=()): None for item in inputs if isinstance(item, Clip)}]
     failures = [item for item in inputs if isinstance(item, Failure)]
 
@@ -49,20 +42,13 @@ def search(
 
     # The text sides load while the files are looked up.
     with ThreadPoolExecutor(1) as pool:
-        query = pool.submit(space.text, text)
-        scored = _scored(readable(), query, model.folder.config.recipe.frames)
-        # The best shots lie in no more videos than there are shots to try.
-        tried = top if index.has_captions else top * PATIENCE
-        best = heapq.nlargest(tried, scored, key=lambda video: video.pooled.max())
-    by_score = attrgetter("score")
-    if index.has_captions:
-        hits = (hit for video in best for hit in heapq.nlargest(per_video, _hits(video), by_score))
-        return [*heapq.nlargest(top, hits, by_score), *failures]
-    matches = sorted((hit for video in best for hit in _hits(video)), key=by_score, reverse=True)
-    return [*confirmed(model, text, matches, top, per_video), *failures]
+        scored = _scored(readable(), pool.submit(index.space.text, text), index.space.frame_count)
+        best = heapq.nlargest(most_videos, scored, key=lambda video: video.pooled.max())
+    matches = (hit for video in best for hit in _hits(video))
+    return sorted(matches, key=attrgetter("score"), reverse=True), failures
 
 
-def _check(text: str, top: int) -> None:
+def check_query(text: str, top: int) -> None:
     if not any(map(str.isalnum, text)):
         raise UsageError("the text to search for has no words")
     if len(text) > _LONGEST_TEXT:
@@ -91,15 +77,7 @@ def _score(entry: Entry, query: Floats, frames: int) -> _Scored:
 
 
 def _hits(video: _Scored) -> Iterator[Hit]:
-    """A shot that was merged from several parts is as good as its best."""
     (entry, scores, pooled), clip = video, video.entry.clip
-    outline = json.loads(entry.outline)
-    starts, ends = np.transpose(outline["parts"])
-    for start, end, caption, warning in outline["shots"]:
-        first, after = np.searchsorted(starts, [start, end])
-        part = first + pooled[first:after].argmax()
-        share = ((frame := scores[part].argmax()) + 0.5) / scores.shape[1]
-        time = round(float(starts[part] + share * (ends[part] - starts[part])), 3)
-        time = outline["times"][part][frame] if outline.get("times") else time
-        score = float(pooled[part])
-        yield Hit(str(clip.video), start, end, caption, score, time, clip.id or None, warning)
+    for part, (start, end, warning, times) in enumerate(json.loads(entry.outline)):
+        score, time = float(pooled[part]), times[scores[part].argmax()]
+        yield Hit(str(clip.video), start, end, "", score, time, clip.id or None, warning)

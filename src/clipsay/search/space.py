@@ -10,13 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clipsay import hub
+from clipsay.arrays import Floats
+from clipsay.backbones import hub
+from clipsay.backbones.graphs import EXPORTER_VERSION, Engine
+from clipsay.backbones.texts import ORDINARY, ordinary_sentences
+from clipsay.backbones.towers import identity, read_text
 from clipsay.errors import ModelError
-from clipsay.features.backbones import identity, read_text
 from clipsay.features.extractor import Features
-from clipsay.features.texts import ORDINARY, ordinary_sentences
-from clipsay.graphs import EXPORTER_VERSION, Engine, Floats
-from clipsay.runtime.folder import ModelFolder
+from clipsay.models.folder import ModelFolder
 from clipsay.storage import Shelf, cache_key
 
 _WEIGHTS = {"siglip": 1.0, "xclip": 0.6}  # Of each family with a text side; chosen on MSR-VTT.
@@ -35,6 +36,7 @@ class _Side:
 class Space:
     def __init__(self, model: ModelFolder, engine: Engine) -> None:
         self._engine, self._shelf = engine, Shelf("queries")
+        self.frame_count = model.config.recipe.frames  # Of each shot.
         self.signature = cache_key(repr(_WEIGHTS), ORDINARY.read_text())
         self._sides = [
             _Side(name, backbone, weight, ordinary_sentences(backbone, engine))

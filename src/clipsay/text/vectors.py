@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from clipsay import hub
+from clipsay.arrays import unit
+from clipsay.backbones import hub
+from clipsay.backbones.graphs import Graph
 from clipsay.errors import ModelError
-from clipsay.geometry import unit
-from clipsay.graphs import Graph
 
 Vectors = NDArray[np.float32]
 

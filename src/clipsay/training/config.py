@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
+from clipsay.backbones.recipe import Recipe
 from clipsay.errors import UsageError
-from clipsay.features.recipe import Recipe
-from clipsay.runtime.config import GroundedSettings, NetworkSettings, Search, Share, VlmSettings
-from clipsay.settings import Settings
+from clipsay.models.config import Search
+from clipsay.models.settings import AnyNetwork
+from clipsay.settings import Settings, Share
 
 
 class Sampling(Settings):
@@ -48,7 +49,7 @@ class Schedule(Settings):
 
 class RunConfig(Settings):
     recipe: Recipe
-    network: NetworkSettings
+    network: AnyNetwork
     search: Search = Search()
     training: Schedule = Schedule()
 
@@ -70,28 +71,18 @@ class RunConfig(Settings):
             changed = RunConfig.model_validate(tree)
         except ValidationError as error:
             first = error.errors()[0]
-            key = ".".join(str(part) for part in first["loc"] if part != self.network.architecture)
+            key = ".".join(map(str, first["loc"]))
             raise UsageError(f"--set {key}: {first['msg']}") from None
         schedule, network = changed.training, changed.network
-        if isinstance(network, VlmSettings) and not _suits_vlm(changed.recipe, self.recipe):
-            raise UsageError(
-                "--set: of the default preset's backbones, only pictures.name can change"
-            )
-        if (
-            isinstance(network, GroundedSettings | VlmSettings)
-            and schedule.strategy != "teacher_forcing"
-        ):
+        try:
+            network.check_recipe(changed.recipe)
+        except ValueError as error:
+            raise UsageError(f"--set: {error}") from None
+        if schedule.strategy != "teacher_forcing" and not network.is_recurrent:
             raise UsageError(f"--set strategy={schedule.strategy}: is for the two papers' models")
-        if schedule.practice and not isinstance(network, GroundedSettings):
+        if schedule.practice and not network.is_self_critical:
             raise UsageError("--set practice: is for the grounded preset")
         return changed
-
-
-def _suits_vlm(recipe: Recipe, preset: Recipe) -> bool:
-    """The checker is calibrated on the preset's keyframes and matcher."""
-    return (
-        bool(recipe.pictures) and recipe.model_copy(update={"pictures": preset.pictures}) == preset
-    )
 
 
 def _keys(tree: dict[str, Any]) -> Iterator[str]:

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 
+from clipsay.arrays import Array, Arrays, stack_streams
 from clipsay.errors import DatasetError
-from clipsay.graphs import Array
-from clipsay.models.captioner import Batch
-from clipsay.runtime.config import ModelConfig
-from clipsay.runtime.padding import stack_streams
-from clipsay.runtime.protocol import Arrays
+from clipsay.models.config import ModelConfig
+from clipsay.models.network import Batch
 from clipsay.text.vocabulary import END, PAD
 from clipsay.training.config import Schedule
-from clipsay.training.labels import Labels
+
+Labels = dict[str, set[str]]  # For each stream with an auxiliary head.
 
 # A small dataset is cut into smaller batches, so that an epoch is still enough steps to learn.
 _LEAST_STEPS = 16

@@ -10,8 +10,8 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 
+from clipsay.backbones.graphs import Device
 from clipsay.errors import TrainingError, UsageError
-from clipsay.graphs import Device
 
 
 def make_accelerator(

@@ -9,20 +9,19 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 
-from clipsay.models.captioner import Trainable
-from clipsay.models.loading import load_captioner, save_captioner
+from clipsay.models.folder import ModelFolder
+from clipsay.models.network import Trainable
+from clipsay.models.weights import load_network, save_network
 from clipsay.progress import notice, track
-from clipsay.runtime.folder import ModelFolder
 from clipsay.training.config import Schedule
-from clipsay.training.course import Course
 from clipsay.training.examples import Example, collate, plan_epoch
-from clipsay.training.learner import Learner
-from clipsay.training.objectives import objective_of
 from clipsay.training.run import Record, Run
+from clipsay.training.setup import TrainingSetup
+from clipsay.training.trainer import Trainer
 
 
 def fit(
-    course: Course,
+    setup: TrainingSetup,
     validate: Callable[[Trainable], float],
     schedule: Schedule,
     run: Run,
@@ -35,9 +34,9 @@ def fit(
     """
     state, log = run.restore()
     leads, practised = accelerator.is_main_process, log[-1]["practised"] if log else 0
-    learner = _learner(course, schedule, accelerator, practising=bool(practised))
+    trainer = _trainer(setup, schedule, accelerator, practising=bool(practised))
     if log:
-        learner.load(state)
+        trainer.load(state)
     del state
     accelerator.wait_for_everyone()
     if leads:
@@ -46,26 +45,26 @@ def fit(
         if log:
             notice(f"Resuming after epoch {len(log)}.")
 
-    practice = min(schedule.practice, schedule.epochs // 3) if course.practice else 0
+    practice = min(schedule.practice, schedule.epochs // 3) if setup.self_critical else 0
     while (teaching := _teaches(log, schedule, practice)) or practised < practice:
         started = time.monotonic()
         if not teaching and (practised := practised + 1) == 1:
             accelerator.wait_for_everyone()
-            start = learner.best_guess
+            start = trainer.averaged
             if _is_stale(log, schedule):
-                start = load_captioner(ModelFolder.open(run.folder))
-            course.captioner.load_state_dict(start.state_dict())
+                start = load_network(ModelFolder.open(run.folder))
+            setup.network.load_state_dict(start.state_dict())
             accelerator.free_memory()
-            learner = _learner(course, schedule, accelerator, practising=True)
-        log.append(record := _learn_epoch(learner, course.examples, schedule, log, accelerator))
-        [record["cider"]] = broadcast_object_list([validate(learner.best_guess) if leads else None])
+            trainer = _trainer(setup, schedule, accelerator, practising=True)
+        log.append(record := _learn_epoch(trainer, setup.examples, schedule, log, accelerator))
+        [record["cider"]] = broadcast_object_list([validate(trainer.averaged) if leads else None])
         record |= {"seconds": time.monotonic() - started, "practised": practised}
         trusted = [each for each in log if each["steps"] >= trusted_after] or [record]
         record["kept"] = max(trusted, key=lambda each: each["cider"])["epoch"]
         if leads:
             if record["kept"] == len(log):
-                save_captioner(learner.best_guess, run.folder)
-            run.save(learner.state(), log)
+                save_network(trainer.averaged, run.folder)
+            run.save(trainer.state(), log)
             accelerator.log(record, step=len(log))
             measure = "loss {loss:.2f}" if teaching else "reward {reward_rate:.2f}"
             notice(f"Epoch {{epoch}}: {measure}, validation CIDEr {{cider:.1f}}".format(**record))
@@ -87,32 +86,32 @@ def _is_stale(log: Sequence[Record], schedule: Schedule) -> bool:
     return bool(len(log) - log[-1]["kept"] >= schedule.patience)
 
 
-def _learner(
-    course: Course, schedule: Schedule, accelerator: Accelerator, practising: bool
-) -> Learner:
-    if not (practising and course.practice):
-        return Learner(objective_of(course.captioner, schedule), schedule, accelerator)
+def _trainer(
+    setup: TrainingSetup, schedule: Schedule, accelerator: Accelerator, practising: bool
+) -> Trainer:
+    if not (practising and setup.self_critical):
+        return Trainer(setup.objective(setup.network), schedule, accelerator)
     gentler = schedule.model_copy(update={"learning_rate": schedule.practice_rate})
-    return Learner(course.practice(course.captioner), gentler, accelerator)
+    return Trainer(setup.self_critical(setup.network), gentler, accelerator)
 
 
 def _learn_epoch(
-    learner: Learner,
+    trainer: Trainer,
     examples: Sequence[Example],
     schedule: Schedule,
     log: Sequence[Record],
     accelerator: Accelerator,
 ) -> Record:
     """Gives the mean of each term over the steps that had it."""
-    epoch, captioner = len(log) + 1, learner.best_guess
+    epoch, network = len(log) + 1, trainer.averaged
     process, processes = accelerator.process_index, accelerator.num_processes
     # Seeded afresh, so that a resumed run draws what an unbroken one would.
     torch.manual_seed(hash((schedule.seed, epoch, process)))
-    steps = plan_epoch(examples, schedule, epoch, captioner.uncaptioned_share, processes)
+    steps = plan_epoch(examples, schedule, epoch, network.uncaptioned_share, processes)
     terms = defaultdict(list)
     for step in steps if process else track(steps, f"Epoch {epoch}", len(steps)):
-        batch = collate(step[process::processes], captioner.config, accelerator.device)
-        for name, value in learner.step(batch, epoch).items():
+        batch = collate(step[process::processes], network.config, accelerator.device)
+        for name, value in trainer.step(batch, epoch).items():
             terms[name].append(value)
     done = len(steps) + (log[-1]["steps"] if log else 0)
     return {"epoch": epoch, "steps": done} | {name: fmean(each) for name, each in terms.items()}

@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from clipsay.errors import TrainingError
-from clipsay.runtime.folder import GROUNDER, WEIGHTS, ModelFolder
+from clipsay.models.folder import WEIGHTS, ModelFolder
 from clipsay.storage import atomic, writing
 
 if TYPE_CHECKING:  # Reading a run needs no torch.
-    from clipsay.models.captioner import Tensors
+    from clipsay.models.network import Tensors
 
 REQUEST, LOG, CHECKPOINT = "run.json", "log.jsonl", "checkpoint.safetensors"
 
@@ -26,6 +26,7 @@ class Run:
     def __init__(self, folder: Path, request: Record) -> None:
         """`request` is all that decides the result. A folder only ever holds one request's run."""
         self.folder, self._request = folder, request
+        self._attached: list[str] = []
         self.finished = self._inspect()
 
     @contextmanager
@@ -63,6 +64,7 @@ class Run:
     def attach(self, files: Mapping[str, bytes]) -> None:
         """The parts of the model that are finished before its first epoch."""
         self.begin()
+        self._attached = list(files)
         for name, content in files.items():
             self._write(name, content)
 
@@ -125,7 +127,8 @@ class Run:
             yield
         except BaseException:
             if self._has(REQUEST) and not (self._has(WEIGHTS) or self._has(CHECKPOINT)):
-                (self.folder / GROUNDER).unlink(missing_ok=True)
+                for name in self._attached:
+                    (self.folder / name).unlink(missing_ok=True)
                 self._write_request("abandoned")
             raise
 

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from clipsay.arrays import Arrays, stack_streams
 from clipsay.datasets import Clip
-from clipsay.decoding.beam import beam_search
-from clipsay.decoding.rules import Rules
 from clipsay.metrics.cider import cider
-from clipsay.models.adapter import TorchNetwork
-from clipsay.models.captioner import Captioner, Trainable
-from clipsay.runtime.padding import stack_streams
-from clipsay.runtime.protocol import Arrays
+from clipsay.models.beam import beam_search
+from clipsay.models.network import EncoderDecoder, TorchNetwork, Trainable
+from clipsay.models.rules import Rules
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.words import caption_words
 
@@ -17,24 +15,24 @@ _CLIPS_AT_ONCE = 64
 
 
 def write_captions(
-    captioner: Captioner,
+    network: EncoderDecoder,
     clips: Sequence[Clip],
     streams: Callable[[Clip], Arrays],
     beam: int | None = None,
 ) -> list[str]:
-    config, network = captioner.config, TorchNetwork(captioner.eval())
+    config, decoder = network.config, TorchNetwork(network.eval())
     vocabulary = Vocabulary(config.words)
     rules = Rules(vocabulary, config.search.max_words)
     captions = []
     for at in range(0, len(clips), _CLIPS_AT_ONCE):
         inputs = stack_streams([streams(clip) for clip in clips[at : at + _CLIPS_AT_ONCE]])
-        for tokens in beam_search(network, *inputs, rules, beam or config.search.beam):
+        for tokens in beam_search(decoder, *inputs, rules, beam or config.search.beam):
             captions.append(" ".join(vocabulary.decode(tokens)))
     return captions
 
 
 def validate(
-    captioner: Trainable, clips: Sequence[Clip], write: Callable[[Trainable], list[str]]
+    network: Trainable, clips: Sequence[Clip], write: Callable[[Trainable], list[str]]
 ) -> float:
     references = [[" ".join(caption_words(text)) for text in clip.captions] for clip in clips]
-    return cider(write(captioner), references)
+    return cider(write(network), references)

@@ -12,12 +12,12 @@ from fastapi.responses import HTMLResponse, JSONResponse, Response
 from starlette.exceptions import HTTPException
 
 import clipsay
-from clipsay.captioning.model import Model
-from clipsay.captioning.results import Caption, Failure
 from clipsay.errors import ClipsayError, ModelError
 from clipsay.outputs.lines import json_line
 from clipsay.outputs.subtitles import subtitles
+from clipsay.pipeline.model import Model
 from clipsay.report.pages import render
+from clipsay.results import Caption, Failure
 from clipsay.web.desk import Desk, Question
 from clipsay.web.door import Door, error_response
 from clipsay.web.limits import Limits

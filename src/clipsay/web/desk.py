@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from clipsay.captioning.inputs import file_clip
-from clipsay.captioning.model import Model
-from clipsay.captioning.results import Caption, Failure, Results
+from clipsay.inputs import file_clip
+from clipsay.pipeline.model import Model
 from clipsay.report.cards import Card, Saying, evidence_times, pieces
 from clipsay.report.stills import Stills, side_for, take_stills
+from clipsay.results import Caption, Failure, Results
 from clipsay.video import Decoder
 
 

@@ -9,8 +9,8 @@ from ipaddress import ip_address
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from clipsay.captioning.model import Model
 from clipsay.errors import ClipsayError
+from clipsay.pipeline.model import Model
 from clipsay.progress import notice
 from clipsay.web.app import create_app
 from clipsay.web.limits import Limits

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clipsay.graphs import Array, Floats
-from clipsay.models.vlm import prompts
-from clipsay.models.vlm.language import Adapter, Context, LanguageModel
-from clipsay.runtime.protocol import Arrays
+from clipsay.arrays import Array, Arrays, Floats
+from clipsay.backbones.language import Adapter, Context, LanguageModel
+from clipsay.features import prompts
 from clipsay.text.vocabulary import END
 
 

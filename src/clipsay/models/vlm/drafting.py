@@ -5,21 +5,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clipsay.decoding.beam import beam_search
+from clipsay.arrays import Floats
+from clipsay.backbones.language import Adapter, LanguageModel
+from clipsay.features import prompts
+from clipsay.features.conversation import Reading, SceneReader
 from clipsay.features.pictures import Scene
-from clipsay.graphs import Floats
-from clipsay.models.vlm import prompts
+from clipsay.models.beam import beam_search
+from clipsay.models.config import Search, Style
 from clipsay.models.vlm.decoding import Continuations
-from clipsay.models.vlm.language import Adapter, LanguageModel
-from clipsay.models.vlm.reading import Reader, Reading
 from clipsay.models.vlm.rules import Bans, Rules
 from clipsay.models.vlm.tuning import Tuning, Vocabulary
-from clipsay.runtime.config import Search, Style
 
 BATCH = 4  # Clips. More decode faster, but then nothing overlaps the image tower.
 _ROWS = 12  # Sentences at once. Each holds 17 MB of keys and values.
 _TOKENS_A_WORD = 1.4
 _FURTHER = range(3, 4)  # Sentences after a paragraph's first, of which about one is then struck.
+
+
+REQUESTS: dict[Style, str] = {
+    "default": "Describe this video in one short sentence.",
+    "brief": "Describe this video in a few words.",
+    "detail": "Describe this video in a short paragraph.",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Draft:
 @dataclass(frozen=True)
 class Drafter:
     language: LanguageModel
-    reader: Reader
+    reader: SceneReader
     bans: Bans
     adapter: Adapter
     style: Style
@@ -41,11 +48,12 @@ class Drafter:
     tuning: Tuning | None = None
 
     def read(self, scene: Scene) -> Reading:
-        return self.reader(scene, self.language.encode(prompts.request(self.style)), self.adapter)
+        request = self.language.encode(prompts.turn(REQUESTS[self.style]))
+        return self.reader(scene, request, self.adapter)
 
     def reread(self, reading: Reading, text: str = "") -> Reading:
         """Another drafter's pictures, with this one's answer begun by `text`."""
-        conversation = f"{prompts.request(self.style)} {text}".rstrip()
+        conversation = f"{prompts.turn(REQUESTS[self.style])} {text}".rstrip()
         tokens = self.language.embed(self.language.encode(conversation))
         return replace(reading, context=self.language.read(tokens, reading.memory, self.adapter))
 

@@ -15,17 +15,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from clipsay import hub
-from clipsay.features.backbones import CHECKPOINT
-from clipsay.models.captioner import Batch, Tensors, Trainable
+from clipsay.backbones import hub
+from clipsay.backbones.language import tokens_of
+from clipsay.backbones.towers import CHECKPOINT
+from clipsay.features import prompts
+from clipsay.models.config import ModelConfig
 from clipsay.models.means import masked_mean
-from clipsay.models.vlm import prompts
-from clipsay.models.vlm.language import tokens_of
-from clipsay.models.vlm.model import adapter_name, adapters
-from clipsay.runtime.config import ModelConfig, VlmSettings
+from clipsay.models.network import Batch, Tensors, Trainable
+from clipsay.models.vlm.captioner import adapter_name, adapters
+from clipsay.models.vlm.drafting import REQUESTS
+from clipsay.models.vlm.settings import VlmSettings
 from clipsay.text.vocabulary import END, PAD
 
-_IGNORED = -100
+IGNORED = -100
 
 
 class LowRank(nn.Module):
@@ -75,7 +77,7 @@ class Adapters(Trainable):
             adapter = LowRank(text, config.network.rank)
             self.add_module(name, adapter.requires_grad_(name == self._learning))
         encode = partial(tokens_of, Tokenizer.from_file(str(folder / "tokenizer.json")))
-        self._request, [self._end] = encode(prompts.request(style)), encode(prompts.END)
+        self._request, [self._end] = encode(prompts.turn(REQUESTS[style])), encode(prompts.END)
         self._around = {
             count: [*map(encode, [prompts.opening(count), *prompts.after_each(count)])]
             for count in (1, 2)
@@ -92,8 +94,8 @@ class Adapters(Trainable):
             past = llama(inputs_embeds=pad_sequence(seen, True), use_cache=True).cache
         known = torch.tensor([len(each) for each in seen], device=device)[:, None]
 
-        rows = [torch.tensor(self._packed(clip), device=device) for clip in batch.captions.tolist()]
-        tokens, targets, places, owners = pad_sequence(rows, True, _IGNORED).unbind(2)
+        rows = [torch.tensor(self.packed(clip), device=device) for clip in batch.captions.tolist()]
+        tokens, targets, places, owners = pad_sequence(rows, True, IGNORED).unbind(2)
         order = torch.arange(tokens.shape[1], device=device)
         is_own = (owners[:, None] == owners[..., None]) | (owners[:, None] == 0)
         sees_pictures = torch.arange(past.get_seq_length(), device=device) < known
@@ -109,7 +111,7 @@ class Adapters(Trainable):
                 position_ids=known + places.clamp_min(0),
                 cache=past,
             ).last_hidden_state
-        scored = targets != _IGNORED
+        scored = targets != IGNORED
         losses = functional.cross_entropy(head(states[scored]), targets[scored], reduction="none")
         return {"caption": masked_mean(losses)}
 
@@ -119,13 +121,13 @@ class Adapters(Trainable):
         pairs = zip(pictures.view(len(pictures), -1, table.shape[1]), after, strict=True)
         return torch.cat([opening, *(part for pair in pairs for part in pair)])
 
-    def _packed(self, captions: list[list[int]]) -> list[tuple[int, int, int, int]]:
+    def packed(self, captions: list[list[int]]) -> list[tuple[int, int, int, int]]:
         """A clip's captions side by side after one request, which is caption 0.
 
         For each token: itself, the next one, its place, and the number of its caption.
         """
         *shared, last = self._request
-        packed = [(token, _IGNORED, place, 0) for place, token in enumerate(shared)]
+        packed = [(token, IGNORED, place, 0) for place, token in enumerate(shared)]
         for number, caption in enumerate(captions, 1):
             words = [self._end if token == END else token for token in caption if token != PAD]
             pairs = enumerate(zip([last, *words], words, strict=False), len(shared))

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clipsay.checking.checker import WEIGHTS, Checker, Verdict, probability
+from clipsay.arrays import Floats, sigmoid
+from clipsay.checking.checker import WEIGHTS, VlmChecker
 from clipsay.checking.claims import Claim
 from clipsay.checking.phrases import Phrase
-from clipsay.graphs import Floats
+from clipsay.checking.verdicts import Verdict
+from clipsay.features.conversation import Reading
 from clipsay.models.vlm.drafting import Draft
-from clipsay.models.vlm.reading import Reading
 from clipsay.models.vlm.shortening import (
     Span,
     finished,
@@ -23,7 +24,6 @@ from clipsay.models.vlm.shortening import (
     without,
 )
 from clipsay.text.people import unjudging
-from clipsay.text.tagging import content_words
 
 UNCLEAR = "The picture is too unclear to describe."
 
@@ -59,11 +59,11 @@ class Checked:
 class Repairer:
     """For one clip."""
 
-    check: Checker
+    checker: VlmChecker
     reading: Reading
 
     def checked(self, text: str) -> Checked:
-        return Checked(text, self.check(self.reading, Claim(text, content_words(text))))
+        return Checked(text, self.checker.judge(self.reading, Claim.of(text)))
 
     def sentences(self, draft: Draft, strict: bool, further: bool = False) -> Iterator[Checked]:
         """Each one, repaired. If `strict`, what the model wrote unsurely goes too."""
@@ -118,7 +118,7 @@ def _chances(verdict: Verdict, draft: Draft) -> Floats:
     """That each word is true. The model's inventions fool its answers, but it was less sure."""
     entropies = draft.entropies[[phrase.word.start for phrase in verdict.phrases]]
     by_odds, by_entropy, bias = WEIGHTS["draft"]
-    return probability(by_odds * verdict.odds + by_entropy * entropies + bias)
+    return sigmoid(by_odds * verdict.odds + by_entropy * entropies + bias)
 
 
 def _unsure(phrases: Sequence[Phrase], chances: Floats) -> Iterator[str]:

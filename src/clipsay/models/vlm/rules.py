@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from clipsay.decoding.rules import pad_ended
-from clipsay.graphs import Array, Floats
-from clipsay.models.vlm.language import LanguageModel
+from clipsay.arrays import Array, Floats
+from clipsay.backbones.language import LanguageModel
+from clipsay.models.rules import pad_ended
 from clipsay.models.vlm.tuning import Vocabulary
 from clipsay.text.vocabulary import END, PAD
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
-from clipsay.checking.checker import Verdict
 from clipsay.checking.phrases import Phrase
+from clipsay.checking.verdicts import Verdict
 from clipsay.text.sentences import DANGLING, with_fitting_articles
 from clipsay.text.tagging import ContentWord
 from clipsay.text.thesaurus import meaning

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clipsay.arrays import Floats, unit
 from clipsay.features.pictures import Scene
-from clipsay.geometry import unit
-from clipsay.graphs import Floats
-from clipsay.runtime.config import Taught
+from clipsay.models.config import Taught
 from clipsay.text.english import is_foreign
 from clipsay.text.thesaurus import caption_lemmas
 

@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from clipsay.captioning.results import Caption
-from clipsay.checking.checker import Checker
+from clipsay.checking.checker import VlmChecker
 from clipsay.checking.claims import Claim
 from clipsay.checking.measured import measured
+from clipsay.features.conversation import Reading
 from clipsay.features.extractor import Features
 from clipsay.features.pictures import Scene
+from clipsay.models.config import Style
 from clipsay.models.vlm.drafting import Drafter
-from clipsay.models.vlm.reading import Reading
 from clipsay.models.vlm.repair import Checked, Repairer
-from clipsay.runtime.config import Style
-from clipsay.text.tagging import content_words
+from clipsay.results import Caption
 
 _BLANKS = {
     "black": "The screen is black and blank.",
@@ -23,9 +22,9 @@ _BLANKS = {
 
 
 class VlmWriter:
-    def __init__(self, drafter: Callable[[Style, bool], Drafter], check: Checker) -> None:
+    def __init__(self, drafter: Callable[[Style, bool], Drafter], checker: VlmChecker) -> None:
         """`drafter` gives a style's, with or without what a user taught it."""
-        self._drafter, self._check = drafter, check
+        self._drafter, self._checker = drafter, checker
 
     def write(self, spans: Sequence[Features], style: Style) -> list[Caption]:
         scenes = [Scene.of(features.streams) for features in spans]
@@ -34,7 +33,7 @@ class VlmWriter:
         for number, scene in enumerate(scenes):
             if scene.blank:
                 text = _BLANKS[scene.blank]
-                said[number] = Checked(text, self._check(scene, Claim(text, content_words(text))))
+                said[number] = Checked(text, self._checker.judge(scene, Claim.of(text)))
             else:
                 groups[self._opener(scene, style)].append(number)
         for (first, is_taught), numbers in groups.items():
@@ -60,7 +59,7 @@ class VlmWriter:
 
         If that fails too, another adapter tries, which errs in other ways.
         """
-        repairers = [Repairer(self._check, reading) for reading in readings]
+        repairers = [Repairer(self._checker, reading) for reading in readings]
         attempts: list[list[Checked]] = [[] for _ in readings]
         rows = list(range(len(readings)))
         is_default = drafter.style == "default" and not drafter.tuning
@@ -85,7 +84,7 @@ class VlmWriter:
         drafts = drafter.drafts([drafter.reread(reading, first.text) for reading, first in pairs])
         paragraphs = []
         for (reading, first), draft in zip(pairs, drafts, strict=True):
-            repairer = Repairer(self._check, reading)
+            repairer = Repairer(self._checker, reading)
             others = [*repairer.sentences(draft, strict=True, further=True)]
             others += (repairer.checked(f"{text}.") for text in measured(reading.scene))
             paragraphs.append(first.then(others))

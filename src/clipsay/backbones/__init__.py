@@ -1,0 +1,1 @@
+"""Pretrained networks: their download, their conversion to ONNX graphs, and their sessions."""

@@ -1,1 +1,0 @@
-"""From a video to its caption, for one file or many."""

@@ -1,1 +1,0 @@
-"""Searches for a sentence, written once against `runtime.protocol.Network`."""

@@ -1,1 +1,0 @@
-"""Torch modules and backbones to ONNX graphs. `clipsay.graphs` runs this in a child process."""

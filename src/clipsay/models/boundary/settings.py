@@ -1,0 +1,46 @@
+"""The boundary-aware model's settings and preset."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+from clipsay.backbones.recipe import Backbone, Recipe, Stream
+from clipsay.models.config import Search
+from clipsay.models.recurrent.settings import RecurrentSettings
+from clipsay.settings import Share
+from clipsay.training.config import RunConfig, Schedule
+
+
+class BoundarySettings(RecurrentSettings):
+    architecture: Literal["boundary"] = "boundary"
+    width: PositiveInt = 512
+    attention_width: PositiveInt = 128
+    dropout: Share = 0.5
+    boundary_encoder: bool = True  # BD
+    attention: bool = True  # SA
+    shared_attention: bool = True  # Off, the predictor has its own (SA*).
+    prediction: Share = 0.5  # VP: the share of steps that predict video.
+    prediction_weight: NonNegativeFloat = 1
+    hierarchy: bool = True  # HLM
+    gate_balance: NonNegativeFloat = 5  # The weight of the loss that keeps binary gates in use.
+
+    captioner_class = "clipsay.models.boundary.captioner:BoundaryCaptioner"
+    network_class = "clipsay.models.boundary.network:BoundaryAware"
+
+    @property
+    def learns_from_uncaptioned(self) -> bool:
+        return bool(self.prediction)
+
+
+FAMILY = BoundarySettings
+
+_BOUNDARY = RunConfig(
+    recipe=Recipe(
+        frames=20, streams={"appearance": Stream(backbone=Backbone(name="microsoft/resnet-50"))}
+    ),
+    network=BoundarySettings(),
+    search=Search(beam=6, max_words=15),
+    training=Schedule(beta2=0.99, strategy="scheduled_sampling"),
+)
+
+PRESETS = {"boundary": _BOUNDARY}

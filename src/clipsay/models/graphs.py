@@ -1,0 +1,28 @@
+"""A trained network as two graphs, exported from its torch modules on first use."""
+
+import json
+
+from clipsay.arrays import Array, Arrays, Floats, group, ports
+from clipsay.backbones.graphs import Engine, Graph, exported
+from clipsay.models.folder import ModelFolder
+
+
+class GraphNetwork:
+    """Takes one clip at a time. It is small beside the backbones, so it stays in float32.
+
+    It takes one thread, while the backbones use the rest on the next clip.
+    """
+
+    def __init__(self, model: ModelFolder, engine: Engine) -> None:
+        order = json.dumps({"folder": str(model.path.resolve())})
+        folder = exported("the captioner", model.digest, "clipsay.models.export", lambda: order)
+        self._encode = Graph(folder / "encode.onnx", engine.device, threads=1)
+        self._step = Graph(folder / "step.onnx", engine.device, threads=1)
+
+    def encode(self, streams: Arrays, mask: Array) -> tuple[Arrays, Arrays]:
+        outputs = self._encode(ports("stream", streams) | {"mask": mask})
+        return group("memory", outputs), group("next", outputs)
+
+    def step(self, memory: Arrays, state: Arrays, tokens: Array) -> tuple[Floats, Arrays]:
+        outputs = self._step(ports("memory", memory) | ports("state", state) | {"tokens": tokens})
+        return outputs["log_probabilities"], group("next", outputs)

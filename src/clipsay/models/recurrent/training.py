@@ -1,0 +1,103 @@
+"""How both papers' models train: each clip's streams, with its own captions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from clipsay.errors import UsageError
+from clipsay.models.config import ModelConfig
+from clipsay.models.network import EncoderDecoder
+from clipsay.models.recurrent.labels import clip_labels, label_names
+from clipsay.models.recurrent.network import Recurrent
+from clipsay.models.recurrent.settings import RecurrentSettings
+from clipsay.models.recurrent.strategies import objective_of
+from clipsay.models.settings import NetworkSettings
+from clipsay.models.weights import build_network, load_network
+from clipsay.text.vocabulary import END, Vocabulary
+from clipsay.training.examples import Example, Labels
+from clipsay.training.setup import TrainingData, TrainingSetup
+from clipsay.training.validation import write_captions
+from clipsay.training.words import caption_words
+
+# A stream's statistics come from a sample, so that their memory does not grow with the dataset.
+_STATISTICS_CLIPS, _STATISTICS_FRAMES = 500, 2000
+
+
+def training_setup(data: TrainingData) -> TrainingSetup:
+    clips, store, config = data.clips, data.store, data.config
+    most = config.search.max_words
+
+    def sentences(captions: Sequence[str]) -> list[list[str]]:
+        return [caption_words(text)[:most] for text in captions]
+
+    everything = (words for clip in clips for words in sentences(clip.captions))
+    words = Vocabulary.build(everything, config.training.min_count).words
+    has_heads = _has_heads(config.network)
+    labels: list[Labels] = [clip_labels(clip) if has_heads else {} for clip in clips]
+    widths = {name: stream.shape[1] for name, stream in sorted(store[clips[0]].items())}
+    model = ModelConfig(
+        recipe=config.recipe,
+        network=config.network,
+        search=config.search,
+        widths=widths,
+        labels=label_names(labels, widths),
+        words=words,
+    )
+    network = build_network(_grown(model, data.start.config) if data.start else model)
+    assert isinstance(network, Recurrent)
+    encode = Vocabulary(network.config.words).encode
+    examples = [
+        Example(partial(store.__getitem__, clip), [*map(encode, sentences(clip.captions))], named)
+        for clip, named in zip(clips, labels, strict=True)
+    ]
+    _expect_common_words(network, examples)  # A model's own words then get its bias back.
+    if data.start:
+        _inherit(network, load_network(data.start))
+    else:
+        _standardise(network, data)
+    write = partial(write_captions, clips=data.validation, streams=store.__getitem__)
+    objective = partial(objective_of, schedule=config.training)
+    return TrainingSetup(network, examples, write, objective=objective)
+
+
+def _inherit(network: Recurrent, parent: EncoderDecoder) -> None:
+    assert isinstance(parent, Recurrent)
+    heads = _has_heads(network.config.network) != _has_heads(parent.config.network)
+    if unlike := "heads" if heads else network.unlike(parent):
+        raise UsageError(f"--from: the settings change the shape of the model's {unlike}")
+    network.inherit(parent)
+
+
+def _has_heads(network: NetworkSettings) -> bool:
+    return isinstance(network, RecurrentSettings) and network.has_heads
+
+
+def _grown(config: ModelConfig, old: ModelConfig) -> ModelConfig:
+    """With the old model's streams and heads, and its words and labels after the new ones."""
+
+    def both(new: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*new, *known]))
+
+    labels = {name: both(config.labels.get(name, ()), known) for name, known in old.labels.items()}
+    words = both(config.words, old.words)
+    return config.model_copy(update={"widths": old.widths, "labels": labels, "words": words})
+
+
+def _standardise(network: Recurrent, data: TrainingData) -> None:
+    clips = data.clips[:: -(-len(data.clips) // _STATISTICS_CLIPS)]
+    stride = -(-len(clips) * data.config.recipe.frames // _STATISTICS_FRAMES)
+    for name, module in network.standardise.items():
+        frames = [data.store[clip][name][::stride].copy() for clip in clips]
+        module.fit(torch.from_numpy(np.concatenate(frames)))  # type: ignore[operator]
+
+
+def _expect_common_words(network: Recurrent, examples: Sequence[Example]) -> None:
+    """Otherwise the first hundreds of steps saturate the decoder to learn how common words are."""
+    bias = network.vocabulary.bias
+    counts = torch.ones(len(bias))
+    for example in examples:
+        words = [word for caption in example.captions for word in (*caption, END)]
+        counts += torch.tensor(words, dtype=torch.long).bincount(minlength=len(bias))
+    bias.data.copy_((counts / counts.sum()).log())

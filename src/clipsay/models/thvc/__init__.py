@@ -1,0 +1,1 @@
+"""Thinking Hallucination for Video Captioning (Ullah and Mohanta, 2022)."""

@@ -1,0 +1,47 @@
+"""THVC's context gates (section 3.3). Every tensor is (..., width)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from clipsay.models.recurrent.stepping import StepLinear
+
+
+class RunningMemory(NamedTuple):
+    """What the gates have let through so far, kept apart from the decoder's own state."""
+
+    visual: Tensor  # M_v, as wide as the streams together.
+    language: Tensor  # M_l
+
+    def remember(self, source: Tensor, target: Tensor, steps: Tensor) -> "RunningMemory":
+        return RunningMemory(
+            self.visual + source.detach() / steps, self.language + target.detach() / steps
+        )
+
+
+class StreamGate(nn.Module):
+    """Weighs appearance, motion and objects against each other (Eq. 3)."""
+
+    def __init__(self, visual_width: int, word_width: int, width: int) -> None:
+        super().__init__()
+        self.narrow = StepLinear(2 * visual_width + word_width, width)
+        self.widen = StepLinear(width, visual_width)
+
+    def forward(self, attended: Tensor, memory: RunningMemory) -> Tensor:
+        return torch.sigmoid(self.widen(self.narrow(torch.cat([attended, *memory], -1))))
+
+
+class SourceTargetGate(nn.Module):
+    """Weighs what the video shows against what the sentence so far suggests (Eq. 5)."""
+
+    def __init__(self, visual_width: int, word_width: int, width: int) -> None:
+        super().__init__()
+        self.narrow = StepLinear(visual_width + word_width, width)
+        self.source = StepLinear(width, visual_width)
+        self.target = StepLinear(width, word_width)
+
+    def forward(self, visual: Tensor, word: Tensor, memory: RunningMemory) -> tuple[Tensor, Tensor]:
+        context = torch.cat([visual + memory.visual, word + memory.language], -1)
+        hidden = torch.tanh(self.narrow(context))
+        return torch.sigmoid(self.source(hidden)), torch.sigmoid(self.target(hidden))

@@ -1,0 +1,272 @@
+"""A trained model, ready to caption, check, tag and search."""
+
+import os
+import weakref
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from pkgutil import resolve_name
+
+import clipsay
+from clipsay.arrays import Array
+from clipsay.backbones.graphs import Engine
+from clipsay.backbones.recipe import Recipe
+from clipsay.checking.checker import RECIPE, VlmChecker
+from clipsay.checking.clips import ClipChecker
+from clipsay.checking.tagging import read_labels, tag_clips
+from clipsay.cluster.captioning import caption_on
+from clipsay.cluster.mapping import Worker
+from clipsay.datasets import Clip
+from clipsay.errors import ModelError, UsageError
+from clipsay.features.extractor import Features
+from clipsay.features.precomputed import PrecomputedSource
+from clipsay.features.reader import FeatureReader, FeatureSource, Watch
+from clipsay.inputs import Paths, StrPath, expand, file_clip, read_claims
+from clipsay.models.base import Captioner
+from clipsay.models.config import Style
+from clipsay.models.folder import BUNDLED, ModelFolder
+from clipsay.pipeline.cache import CaptionCache
+from clipsay.pipeline.captioning import Span, caption_clips
+from clipsay.results import Caption, Failure, Hit, Results, Tag
+from clipsay.search.confirming import PATIENCE, confirmed
+from clipsay.search.index import Index
+from clipsay.search.ranking import check_query, ranked
+from clipsay.search.space import Space
+from clipsay.storage import cache_key
+
+Video = StrPath | Array | Sequence[Array]
+
+
+class Model:
+    def __init__(
+        self,
+        folder: ModelFolder,
+        engine: Engine,
+        cache: bool,
+        beam: int | None,
+        precomputed: PrecomputedSource | None = None,
+    ) -> None:
+        self.folder, self.engine, self._beam, self._cache = folder, engine, beam, cache
+        captioner_class = resolve_name(folder.config.network.captioner_class)
+        self.captioner: Captioner = captioner_class(folder, engine, beam)
+        self.reader = FeatureReader(folder.config.recipe, engine, cache, self.captioner.preload)
+        self._readers = {folder.config.recipe.model_dump_json(): self.reader}
+        self._source: FeatureSource = precomputed or self.reader
+        # All that a caption depends on, besides the footage and the style.
+        self.signature = cache_key(clipsay.__version__, folder.digest, engine.precision, str(beam))
+        if precomputed:
+            self.signature = cache_key(self.signature, precomputed.stamp)
+        self._captions = CaptionCache(self.signature) if cache and not precomputed else None
+        weakref.finalize(self, _close_all, self._readers)
+
+    def caption(
+        self,
+        video: Video,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        brief: bool = False,
+        detail: bool = False,
+        fps: float = 30,
+    ) -> Caption:
+        """Of a file, or of RGB frames (height, width, 3) that were shown at `fps`."""
+        style = self.style(brief, detail)
+        if isinstance(video, str | os.PathLike):
+            clip = file_clip(video, start, end)
+            return self.describe([(clip, self._source.features(clip))], style)[0]
+        return self.describe([(Clip(""), self._source.of_frames(video, fps, start, end))], style)[0]
+
+    def caption_all(
+        self,
+        paths: Paths,
+        *,
+        brief: bool = False,
+        detail: bool = False,
+        shots: bool | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        videos: Path | None = None,
+        ray: str | None = None,
+    ) -> Results:
+        """Of videos, folders and datasets, in order, each as soon as it is done.
+
+        With `shots`, a video gives a caption for each shot; by default, one over a minute does.
+        `ray` is the address of a Ray cluster to do the work, or "local".
+        """
+        style, inputs = self.style(brief, detail), expand(paths, videos, start, end)
+        return chain.from_iterable(self.caption_each(inputs, style=style, shots=shots, ray=ray))
+
+    def caption_each(
+        self,
+        inputs: Sequence[Clip | Failure],
+        *,
+        style: Style = "default",
+        shots: bool | None = None,
+        ray: str | None = None,
+        watch: Watch = lambda share: None,
+    ) -> Generator[Results, None, None]:
+        """For each input in turn, its results."""
+        clips = [item for item in inputs if isinstance(item, Clip)]
+        if ray is None:
+            describe, size = partial(self.describe, style=style), self.captioner.batch_size
+            each = caption_clips(clips, self._source, describe, size, shots, watch)
+        else:
+            make_worker = partial(_worker, self._reloader(), style, shots)
+            each = caption_on(ray, make_worker, clips, self.engine.device)
+        with closing(each):
+            for item in inputs:
+                yield iter([item]) if isinstance(item, Failure) else next(each)
+
+    def check(
+        self,
+        video: Video,
+        caption: str | Caption,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        fps: float = 30,
+    ) -> Caption:
+        """Anyone's `caption`, with the support that a file or RGB frames give to each word."""
+        clips = self.clip_checker
+        said = [clips.checker.claim(str(caption))]
+        if isinstance(video, str | os.PathLike):
+            with closing(clips.reader.parts([clip := file_clip(video, start, end)], None)) as each:
+                return replace(clips.check(next(each), said, clip)[0], video=os.fspath(video))
+        return clips.check([clips.reader.of_frames(video, fps, start, end)], said)[0]
+
+    def check_all(self, dataset: StrPath | Sequence[Clip]) -> Results:
+        """Each caption of each of a dataset's clips, in order."""
+        clips = read_claims(Path(dataset)) if isinstance(dataset, str | os.PathLike) else dataset
+        return self.clip_checker.check_all(clips)
+
+    def tag(
+        self,
+        paths: Paths,
+        labels: str | Sequence[str],
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        videos: Path | None = None,
+    ) -> Iterator[Tag | Failure]:
+        """For each video and label, its support and the spans that show it."""
+        claims = read_labels(labels)
+        return tag_clips(expand(paths, videos, start, end), claims, self.clip_checker)
+
+    def search(
+        self,
+        text: str,
+        paths: Paths,
+        *,
+        top: int = 10,
+        per_video: int | None = None,
+        videos: Path | None = None,
+    ) -> list[Hit | Failure]:
+        """The shots that show `text`, best first, and then the inputs that failed."""
+        per_video, recipe = top if per_video is None else per_video, self.folder.config.recipe
+        check_query(text, min(top, per_video))
+        # Pictures cost ten times what the frames' vectors do, so they wait for the hits.
+        quick = self._reader(recipe.model_copy(update={"pictures": None}))
+        index = Index(Space(self.folder, self.engine), quick, self.reader)
+        matches, failures = ranked(index, text, expand(paths, videos), top * PATIENCE)
+        hits = confirmed(text, matches, self.clip_checker, self._caption_spans, top, per_video)
+        return [*hits, *failures]
+
+    def close(self) -> None:
+        """Ends the decoders, and so any job that is under way. They start again when needed."""
+        _close_all(self._readers)
+
+    def describe(self, spans: Sequence[Span], style: Style = "default") -> list[Caption]:
+        def write(new: Sequence[Features], style: Style) -> list[Caption]:
+            size = self.captioner.batch_size
+            batches = (new[at : at + size] for at in range(0, len(new), size))
+            return [caption for batch in batches for caption in self.captioner.write(batch, style)]
+
+        seen = [features for _, features in spans]
+        captions = self._captions.get(seen, style, write) if self._captions else write(seen, style)
+        return [
+            replace(
+                said, video=_name(clip), id=clip.id or None, warning=f.warning, is_shot=f.is_shot
+            )
+            for said, (clip, f) in zip(captions, spans, strict=True)
+        ]
+
+    def style(self, brief: bool, detail: bool) -> Style:
+        if brief and detail:
+            raise UsageError("--brief and --detail: choose one")
+        if detail and not self.folder.config.network.writes_detail:
+            raise UsageError(f"--detail: {self.folder.path} writes single sentences only")
+        return "brief" if brief else "detail" if detail else "default"
+
+    @cached_property
+    def clip_checker(self) -> ClipChecker:
+        checker = self.captioner.checker or VlmChecker(RECIPE, self.engine)
+        return ClipChecker(checker, self._reader(checker.recipe))
+
+    def _reader(self, recipe: Recipe) -> FeatureReader:
+        if (key := recipe.model_dump_json()) not in self._readers:
+            self._readers[key] = FeatureReader(recipe, self.engine, self._cache)
+        return self._readers[key]
+
+    def _caption_spans(self, clips: Sequence[Clip]) -> list[Caption]:
+        return self.describe([(clip, self.reader.features(clip)) for clip in clips])
+
+    def _reloader(self) -> Callable[[], "Model"]:
+        """Can be sent to another machine, to load the same model there."""
+        if self._source is not self.reader:
+            raise UsageError("--features: --ray needs the videos themselves")
+        path = None if self.folder.path == BUNDLED else self.folder.path.absolute()
+        return partial(_reload, path, self.engine, self._cache, self._beam, self.signature)
+
+
+def load_model(
+    folder: StrPath | None = None,
+    *,
+    device: str = "cpu",
+    precision: str | None = None,
+    cache: bool = True,
+    beam: int | None = None,
+    features: Mapping[str, StrPath] | None = None,
+) -> Model:
+    """The bundled model, or the one that `clipsay train` left in `folder`.
+
+    `precision` is that of the backbones: "int8" (the default on a CPU) or "float32".
+    With `cache`, a video that was seen before is not decoded again.
+    `beam` overrides the width of the search.
+    `features` has a file for each stream of a model that was trained on precomputed ones.
+    """
+    engine = Engine.choose(device, precision)
+    opened = ModelFolder.open(BUNDLED if folder is None else Path(folder))
+    opened.require_streams(features or ())
+    if not features:
+        return Model(opened, engine, cache, beam)
+    files, config = {stream: Path(path) for stream, path in features.items()}, opened.config
+    source = PrecomputedSource(files, config.recipe.frames, config.widths)
+    return Model(opened, engine, cache, beam, source)
+
+
+def _worker(
+    load: Callable[[], Model], style: Style, shots: bool | None
+) -> Worker[list[Caption | Failure]]:
+    model = load()
+    return lambda clips: map(list, model.caption_each(clips, style=style, shots=shots))
+
+
+def _reload(
+    path: Path | None, engine: Engine, cache: bool, beam: int | None, signature: str
+) -> Model:
+    model = Model(ModelFolder.open(path or BUNDLED), engine, cache, beam)
+    if model.signature != signature:
+        raise ModelError(f"{model.folder.path}: a worker has another version of it, or of clipsay")
+    return model
+
+
+def _close_all(readers: Mapping[str, FeatureReader]) -> None:
+    for reader in readers.values():
+        reader.close()
+
+
+def _name(clip: Clip) -> str | None:
+    return None if clip.video is None else str(clip.video)

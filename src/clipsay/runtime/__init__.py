@@ -1,1 +1,0 @@
-"""A model folder, and its network as graphs on NumPy arrays."""
