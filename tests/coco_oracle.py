@@ -1,10 +1,14 @@
 """pycocoevalcap as an oracle, and captions to try on it."""
 
 import shutil
+import subprocess
+import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pycocoevalcap.meteor import meteor
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="the oracle needs Java")
@@ -55,3 +59,25 @@ def java_tokenized(texts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAVA_TOOL_OPTIONS", "-Dfile.encoding=UTF-8")
         return [lines[0] for lines in PTBTokenizer().tokenize(batch).values()]
+
+
+class _Meteor(meteor.Meteor):
+    """Talks to a program that someone else starts and stops."""
+
+    def __init__(self, process):
+        self.meteor_p, self.lock = process, threading.Lock()
+
+    def __del__(self):
+        """The original waits for ever on its lock once the program has died."""
+
+
+def java_meteor(gts, res):
+    """The table is named with -a, since the program cannot find it under a path with a space."""
+    java = ["java", "-Dfile.encoding=UTF-8", "-Xmx2G", "-jar", meteor.METEOR_JAR]
+    options = ["-", "-", "-stdio", "-l", "en", "-norm", "-a", "data/paraphrase-en.gz"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*java, *options], cwd=Path(meteor.__file__).parent, **pipes) as process:
+        try:
+            return _Meteor(process).compute_score(gts, res)
+        finally:
+            process.kill()

@@ -4,12 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from coco_oracle import WORDS, captions, examples, needs_java
+from coco_oracle import WORDS, captions, examples, java_meteor, needs_java
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
-from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocotools.coco import COCO
 
@@ -70,8 +69,7 @@ def test_meteor_has_every_stage(prediction, references, expected):
 
 
 @needs_java
-def test_meteor_agrees_with_the_java_program(monkeypatch):
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Dfile.encoding=UTF-8")
+def test_meteor_agrees_with_the_java_program():
     line = (captions(WORDS, [" "]) | captions()).map(tokenized).filter(bool)
     clips = examples(st.tuples(line, st.lists(line, min_size=1, max_size=4)), 400)
     clips += [row[:2] for row in METEOR_TABLE]
@@ -79,7 +77,7 @@ def test_meteor_agrees_with_the_java_program(monkeypatch):
     paragraphs = [" ".join(prediction for prediction, _ in clips[n::40]) for n in range(40)]
     clips += [(one, [other]) for one, other in zip(paragraphs[:20], paragraphs[20:], strict=True)]
     gts, res = as_coco(clips * 3)
-    assert_same(coco.Meteor().compute_score(gts, res), Meteor().compute_score(gts, res))
+    assert_same(coco.Meteor().compute_score(gts, res), java_meteor(gts, res))
 
 
 def test_meteor_refuses_a_caption_too_long_to_align():

@@ -1,5 +1,7 @@
+import html
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -7,6 +9,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 from clipsay import evaluate
 from clipsay.cli import main
@@ -88,6 +91,86 @@ def test_the_table_shows_both_systems(command, files):
     ]
 
 
+@pytest.fixture
+def systems(tmp_path):
+    """Three that get three, two and one of the clips right."""
+    paths = [tmp_path / name for name in ("a/out.json", "b/out.json", "b/base_line.json")]
+    for wrong, path in enumerate(paths):
+        path.parent.mkdir(exist_ok=True)
+        said = {key: "rain" if int(key) <= wrong else texts[0] for key, texts in REFERENCES.items()}
+        path.write_text(json.dumps(said))
+    return paths
+
+
+def test_every_system_is_compared_under_its_own_name(command, files, systems):
+    first, *others = systems
+    arguments = [first, files[1], "--metrics=rouge", *(f"--against={path}" for path in others)]
+    header, row = map(str.split, command(*arguments)[1].splitlines()[:2])
+    assert [word for word in header if "/" in word] == ["a/out", "b/out", "b/base_line"]
+    assert [row[1], row[5], row[11]] == ["100.00", "66.67", "33.33"]
+
+    printed = json.loads(command(*arguments, "--format=json")[1])
+    gaps = {name: each["rouge_l"]["difference"] for name, each in printed["comparisons"].items()}
+    assert gaps == pytest.approx({"b/out": 100 / 3, "b/base_line": 200 / 3})
+    assert printed["against"] == printed["comparisons"]["b/out"]
+
+
+def test_python_takes_several_systems_in_any_form(systems):
+    mappings = [json.loads(path.read_text()) for path in systems]
+    lists = [list(mapping.values()) for mapping in mappings]
+    for first, *others in [systems, list(map(str, systems)), mappings, lists]:
+        references = list(REFERENCES.values()) if isinstance(first, list) else REFERENCES
+        result = evaluate(first, references, metrics="rouge", against=others, names=[*"ABC"])
+        scores = {name: each["rouge_l"].score for name, each in result.comparisons.items()}
+        assert scores == pytest.approx({"B": 200 / 3, "C": 100 / 3})
+
+
+def test_a_name_stays_text_in_markdown(command, files):
+    names = ["*a* | <b>x</b> `c` \\", "[d](e) &amp; _f_ ~~g~~"]
+    options = ["--against", files[0], "--name", names[0], "--name", names[1]]
+    _, out, _ = command(*files, "--metrics=rouge", "--format=markdown", *options)
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(out)
+    cells = re.findall(r"<t[hd] [^>]*>([^<]*)</t", page)
+    assert (len(cells), cells[7]) == (14, "ROUGE-L")
+    assert [html.unescape(cells[1]), html.unescape(cells[3])] == names
+    assert evaluate(*files, metrics="rouge").signature in page
+
+
+def test_a_name_stays_text_in_latex():
+    names = ["a_1 & 5% {x} $#", "\\input ~^<|>--\nb"]
+    result = evaluate(["x", "y"], ["a", "b"], metrics="rouge", against=["a", "b"], names=names)
+    begin, _, header, _, row, _, end, *remarks = result.table("latex").splitlines()
+    cells = list(map(str.strip, header.split(" & ")))
+    assert (begin, end) == (r"\begin{tabular}{lrrrrrr}", r"\end{tabular}")
+    assert cells[1:4] == [
+        r"a\_1 \& 5\% \{x\} \$\#",
+        r"95\% interval",
+        r"\textbackslash{}input \textasciitilde{}\textasciicircum{}"
+        r"\textless{}\textbar{}\textgreater{}-{}- b",
+    ]
+    assert row.split(" & ")[4].strip() == "$-$100.00"
+    assert remarks[-1] == f"% Signature: {result.signature}"
+
+
+def test_a_folder_of_sidecars_serves_on_either_side(tmp_path):
+    for key, text in PREDICTIONS.items():
+        (tmp_path / f"{key}.mp4").touch()
+        (tmp_path / f"{key}.txt").write_text(text)
+    expected = evaluate(PREDICTIONS, REFERENCES, metrics=PLAIN).as_dict()
+    assert evaluate(tmp_path, REFERENCES, metrics=PLAIN).as_dict() == expected
+    assert evaluate(PREDICTIONS, tmp_path, metrics="rouge").rouge_l == 100
+
+
+def test_a_table_without_captions_is_the_file_that_is_blamed(command, files, tmp_path):
+    (table := tmp_path / "table.csv").write_text("id,label\n1,dog\n2,onion\n3,band\n")
+    for arguments in [(files[0], table), (table, files[1])]:
+        code, _, said = command(*arguments)
+        assert code == 1
+        assert said.startswith(
+            f"clipsay: {table}: holds no captions: its columns are 'id', 'label'"
+        )
+
+
 @pytest.mark.parametrize("stray", ["\n", "\r\n", "\r", "\u2028", "\t", " ||| "])
 def test_a_separator_in_one_caption_shifts_no_other_score(stray):
     def scored(gap):
@@ -125,12 +208,6 @@ def test_cider_of_one_clip_is_undefined_until_a_corpus_is_named(command, files, 
     helped = json.loads(command(*one, "--format", "json", "--corpus", files[1])[1])
     assert (alone["cider"], alone["intervals"]) == (None, {})
     assert helped["cider"] == pytest.approx(evaluate(*files, metrics="cider").per_clip[1]["cider"])
-
-
-def test_says_when_a_language_needs_cutting_into_words():
-    assert "put spaces" in evaluate(["一只狗在草地上奔跑"], ["一只狗"], metrics="rouge").notes[0]
-    spaced = evaluate(["一只 狗 在 奔跑"], ["一只 猫 在 睡觉"], metrics="rouge")
-    assert (spaced.rouge_l, spaced.notes) == (50, [])
 
 
 def test_the_signature_tells_settings_apart():
@@ -194,6 +271,7 @@ def test_the_paired_test_is_the_sign_test_when_scores_are_all_or_nothing(wins, e
         (["--metrics", "spice"], "no metric is called 'spice'"),
         (["--metrics", ""], "no metric is called ''"),
         (["--metrics", "bleu", "--vectors", "wiki.vec"], "--vectors is for coaha"),
+        (["--name", "a", "--name", "b"], "one for each system"),
     ],
 )
 def test_wrong_usage_exits_2_with_one_line(command, files, options, fault):

@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -16,17 +15,14 @@ from clipsay.progress import notice
 _A_SCORE = re.compile(rb'"(?:bleu1|meteor|rouge_l|cider|coaha|faithfulness)": ')
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 def _file(purpose: str) -> Any:
     return typer.Option(metavar="FILE", help=purpose)
 
 
 def evaluate(
-    predictions: Annotated[Path, typer.Argument(help="One caption for each clip.")],
+    predictions: Annotated[
+        Path, typer.Argument(help="A file or folder with one caption for each clip.")
+    ],
     references: Annotated[Path, typer.Argument(help="What people wrote about those clips.")],
     metrics: Annotated[
         str | None,
@@ -36,9 +32,19 @@ def evaluate(
             "By default, all that are installed.",
         ),
     ] = None,
-    against: Annotated[Path | None, _file("Other predictions, for a paired test.")] = None,
+    against: Annotated[
+        list[Path] | None, _file("Another system's predictions, for a paired test. May repeat.")
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--name", metavar="TEXT", help="Heads a system's column. Give one for each, in order."
+        ),
+    ] = None,
     per_clip: Annotated[Path | None, _file("Write each clip's scores as JSON Lines.")] = None,
-    output_format: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
+    format: Annotated[
+        Literal["text", "json", "markdown", "latex"], typer.Option(help="How to print.")
+    ] = "text",
     split: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A split of the references, or a file of ids."),
@@ -52,7 +58,7 @@ def evaluate(
     seed: Annotated[int, typer.Option(min=0, help="For the intervals and the test.")] = 0,
 ) -> None:
     """Score captions against references, with 95% intervals."""
-    inputs = [predictions, references, against, split, ids, corpus, vectors]
+    inputs = [predictions, references, *(against or ()), split, ids, corpus, vectors]
     if per_clip and any(_is_same_file(per_clip, Path(path)) for path in inputs if path):
         raise UsageError(f"{per_clip}: is an input, which --per-clip would overwrite")
     if per_clip and per_clip.is_file() and not _holds_scores(per_clip):
@@ -62,6 +68,7 @@ def evaluate(
         references,
         metrics=metrics,
         against=against,
+        names=names,
         split=split,
         ids=ids,
         subset=subset,
@@ -71,7 +78,7 @@ def evaluate(
     )
     for note in result.notes:
         notice(note)
-    print(json.dumps(result.as_dict()) if output_format is Format.JSON else result, flush=True)
+    print(json.dumps(result.as_dict()) if format == "json" else result.table(format), flush=True)
     if per_clip:
         _write_lines(per_clip, result.per_clip)
 

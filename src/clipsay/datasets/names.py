@@ -2,7 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from clipsay.datasets.clip import Clip
@@ -30,6 +31,15 @@ def every_name(clip: Clip) -> tuple[str, ...]:
         return clip.names
     # Path.resolve would ask the disk about every folder of every clip.
     return (os.path.abspath(clip.video), *clip.names)  # noqa: PTH100
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """As few of each path's last parts as tell them all apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100
+    depth = 1
+    while len({each[-depth:] for each in parts}) < len(set(parts)):
+        depth += 1
+    return [Path(*each[-depth:]).as_posix() for each in parts]
 
 
 class NameIndex(Generic[Item]):

@@ -68,6 +68,18 @@ def clear_pairs(clips: Sequence[Clip], others: Sequence[Clip]) -> list[tuple[Cli
     ]
 
 
+def unmatched(
+    predictions: Sequence[Clip], references: Sequence[Clip]
+) -> tuple[list[Clip], list[Clip]]:
+    """The predictions that fit no reference, and the references that no prediction fits."""
+    matches = _matches(predictions, references)
+    claimed = {at for match in matches for at in match.references}
+    return (
+        [match.prediction for match in matches if not match.references],
+        [clip for at, clip in enumerate(references) if at not in claimed],
+    )
+
+
 def _matches(predictions: Sequence[Clip], references: Sequence[Clip]) -> list[_Match]:
     finder = _Finder(references)
     return _without_outmatched([finder.match(clip) for clip in predictions])

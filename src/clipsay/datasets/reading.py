@@ -1,5 +1,6 @@
 """A file or folder of any layout to clips."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +21,7 @@ _SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt"})
 
 def is_dataset(path: Path) -> bool:
     """Whether a path names a dataset file rather than a video or a folder."""
-    return path.suffix.lower() in _SUFFIXES and not path.is_dir()
+    return path.suffix.lower() in _SUFFIXES and not os.path.isdir(path)  # noqa: PTH112
 
 
 def read_dataset(

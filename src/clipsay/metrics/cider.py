@@ -7,7 +7,7 @@ import numpy as np
 
 from clipsay.errors import DatasetError
 from clipsay.metrics.ngrams import Counts, Floats, Ints, References, Sentences
-from clipsay.text.tokens import tokenized
+from clipsay.text.tokens import Tokeniser, tokeniser_for
 
 SIGMA = 6.0
 UNDEFINED = "CIDEr is undefined over one clip: it weighs an n-gram by how few clips have it"
@@ -70,14 +70,19 @@ def _rarities(table: Counts, corpus: References) -> Floats:
     return rarities
 
 
+def signature(frequencies: str) -> str:
+    return f"D,sigma={SIGMA:g},df={frequencies}"
+
+
 def cider(predictions: Sequence[str], references: Sequence[Sequence[str]]) -> float:
     """The corpus score of raw sentences, times 100. The last few sets of references stay cached."""
     if len(predictions) != len(references):
         raise ValueError(f"{len(predictions)} predictions for {len(references)} clips")
-    scorer = _scorer(tuple(map(tuple, references)))
-    return float(scorer.statistics(Sentences(list(map(tokenized, predictions)))).mean())
+    tokeniser = tokeniser_for(references, predictions)
+    scorer = _scorer(tuple(map(tuple, references)), tokeniser)
+    return float(scorer.statistics(Sentences(list(map(tokeniser, predictions)))).mean())
 
 
 @lru_cache(maxsize=4)
-def _scorer(references: tuple[tuple[str, ...], ...]) -> Cider:
-    return Cider(References([list(map(tokenized, clip)) for clip in references]))
+def _scorer(references: tuple[tuple[str, ...], ...], tokeniser: Tokeniser) -> Cider:
+    return Cider(References([list(map(tokeniser, clip)) for clip in references]))

@@ -1,23 +1,43 @@
 """Scores predictions against references, with intervals, a paired test and a signature."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import clipsay
+from clipsay.datasets import Clip, pair
+from clipsay.datasets.segments import pair_videos, segments_differ
 from clipsay.errors import DatasetError, UsageError
 from clipsay.metrics import cider
-from clipsay.metrics.inputs import FilePath, Source, in_step, read_clips, read_references
+from clipsay.metrics.dense import DenseScorer
+from clipsay.metrics.inputs import (
+    FilePath,
+    Source,
+    in_step,
+    other_systems,
+    read_clips,
+    read_references,
+    system_names,
+)
 from clipsay.metrics.meteor import tables
 from clipsay.metrics.ngrams import Floats
 from clipsay.metrics.results import Comparison, Evaluation, Interval
 from clipsay.metrics.significance import RESAMPLES, bootstrap_totals, interval, p_values
-from clipsay.metrics.suite import METRICS, Measurement, System, Truth
-from clipsay.text.tokens import TOKENISER
+from clipsay.metrics.suite import METRICS, SEGMENT_LABELS, Measurement, System, Truth
+from clipsay.text.tokens import TOKENISER, by_characters, has_unspaced, tokeniser_for
 
-# A run of Thai, kana or Chinese characters that is too long to be one word.
-_UNSPACED = re.compile("[\u0e00-\u0e7f]{20}|[\u3040-\u30ff\u4e00-\u9fff]{8}")
+_HALLUCINATION = ("coaha", "faithfulness")
+
+
+@dataclass(frozen=True)
+class _Paired:
+    """Every system beside the references, clip by clip or video by video."""
+
+    ids: Sequence[str]
+    truth: Truth
+    measures: Sequence[Callable[[str], Measurement]]  # For each system, from a metric's name.
 
 
 def evaluate(
@@ -25,7 +45,8 @@ def evaluate(
     references: Source,
     *,
     metrics: str | Iterable[str] | None = None,
-    against: Source | None = None,
+    against: Source | Sequence[Source] | None = None,
+    names: Sequence[str] | None = None,
     split: str | None = None,
     ids: FilePath | None = None,
     subset: bool = False,
@@ -33,61 +54,134 @@ def evaluate(
     vectors: FilePath | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Scores captions. Each source is a file, a mapping from id to captions, or a list by clip.
+    """Scores captions. Each source is a path, a mapping from id to captions, or a list by clip.
 
-    `metrics` defaults to all that are installed. `against` is a second system to compare with.
-    `split` and `ids` choose and name the references' clips, and `subset` allows clips that only
-    one side has. `corpus` gives CIDEr its document frequencies, and `vectors` COAHA its fastText
-    file. `seed` drives the resampling.
+    `metrics` defaults to all that are installed. `against` is another system, or a list of them,
+    to compare with, and `names` are every system's in the table. `split` and `ids` choose and name
+    the references' clips, and `subset` allows clips that only one side has. `corpus` gives CIDEr
+    its document frequencies, and `vectors` COAHA its fastText file. `seed` drives the resampling.
     """
-    names = _chosen(metrics)
+    asked = _chosen(metrics)
     for option, value, metric in [("corpus", corpus, "cider"), ("vectors", vectors, "coaha")]:
-        if value is not None and metric not in names:
+        if value is not None and metric not in asked:
             raise UsageError(f"--{option} is for {metric}, which is not among the metrics")
+    sources = [predictions, *other_systems(against)]
+    names = system_names(sources, names)
 
     everything = read_references(references, split, ids)
-    sources = [predictions] if against is None else [predictions, against]
-    clips, captions = in_step(sources, everything, subset)
-    systems = list(map(System, captions))
-    truth = Truth(
-        [clip.captions for clip in clips],
-        None if corpus is None else _corpus(corpus),
-        None if vectors is None else Path(vectors),
+    systems = [(source, read_clips(source)) for source in sources]
+    settings = Truth(
+        (), None if corpus is None else _corpus(corpus), None if vectors is None else Path(vectors)
     )
+    dense = any(segments_differ(clips, everything, subset) for _, clips in systems)
+    paired = (_by_overlap if dense else _by_clip)(systems, everything, settings, subset)
 
-    notes = [f"Scored {len(clips)} of the {len(everything)} clips."] if subset else []
-    if any(map(_UNSPACED.search, captions[0])):
-        notes.append("Scores count words: put spaces between those of Chinese, Japanese or Thai.")
-    keys = [key for name in names for key in METRICS[name].labels]
-    if "cider" in names and corpus is None and len(clips) < 2:
-        names.remove("cider")
-        notes.append(f"{cider.UNDEFINED}. Name a corpus to count them in with --corpus.")
-
+    notes = []
+    if dense:
+        asked.append("segments")
+        notes.append("The segments differ from the references', so they are paired by overlap.")
+    if subset:
+        whole = "videos that both sides have" if dense else f"of the {len(everything)} clips"
+        notes.append(f"Scored {len(paired.ids)} {whole}.")
+    undefined = _undefined(asked, paired, dense)
+    notes += dict.fromkeys(undefined.values())
+    if metrics is None:
+        asked = [name for name in asked if name not in undefined or name not in _HALLUCINATION]
     measured = {
-        name: [METRICS[name].measure(system, truth) for system in systems] for name in names
+        name: [measure(name) for measure in paired.measures]
+        for name in asked
+        if name not in undefined
     }
-    per_clip = [{"id": clip.id} | dict.fromkeys(keys) for clip in clips]
+    keys = [key for name in asked for key in _keys(name)]
+    return _summary(measured, paired, keys, names, notes, seed)
+
+
+def _by_clip(
+    systems: Sequence[tuple[Source, Sequence[Clip]]],
+    references: Sequence[Clip],
+    settings: Truth,
+    subset: bool,
+) -> _Paired:
+    clips, predicted = in_step(systems, partial(pair, references=references, subset=subset))
+    said = [[clip.captions[0] for clip in system] for system in predicted]
+    truth = _truth(settings, [clip.captions for clip in clips], said)
+
+    def measure(system: System, name: str) -> Measurement:
+        return METRICS[name].measure(system, truth)
+
+    measures = [partial(measure, System(captions)) for captions in said]
+    return _Paired([clip.id for clip in clips], truth, measures)
+
+
+def _by_overlap(
+    systems: Sequence[tuple[Source, Sequence[Clip]]],
+    references: Sequence[Clip],
+    settings: Truth,
+    subset: bool,
+) -> _Paired:
+    videos, predicted = in_step(systems, partial(pair_videos, references=references, subset=subset))
+    said = [[each.caption for video in system for each in video.segments] for system in predicted]
+    truth = _truth(settings, [[each.caption for each in video.segments] for video in videos], said)
+    measures = [DenseScorer(system, videos, truth).measure for system in predicted]
+    return _Paired([video.id for video in videos], truth, measures)
+
+
+def _truth(
+    settings: Truth, references: Sequence[Sequence[str]], said: Sequence[Sequence[str]]
+) -> Truth:
+    return replace(settings, captions=references, forced_tokeniser=tokeniser_for(references, *said))
+
+
+def _undefined(asked: Sequence[str], paired: _Paired, dense: bool) -> dict[str, str]:
+    """The metrics that would mean nothing here, each with the reason."""
+    reasons = {}
+    if dense or has_unspaced(paired.truth.captions):
+        need = "segments with the references' own times" if dense else "English captions"
+        reasons = dict.fromkeys(_HALLUCINATION, f"COAHA and faithfulness need {need}.")
+    if not dense and paired.truth.corpus is None and len(paired.ids) < 2:
+        reasons["cider"] = f"{cider.UNDEFINED}. Name a corpus to count them in with --corpus."
+    return {name: reasons[name] for name in asked if name in reasons}
+
+
+def _summary(
+    measured: Mapping[str, Sequence[Measurement]],
+    paired: _Paired,
+    keys: Sequence[str],
+    names: Sequence[str],
+    notes: Sequence[str],
+    seed: int,
+) -> Evaluation:
+    per_clip = [{"id": name} | dict.fromkeys(keys) for name in paired.ids]
     scores: dict[str, Any] = {}
     intervals: dict[str, Interval] = {}
-    comparisons: dict[str, Comparison] = {}
-    for name, (ours, *others) in measured.items():
-        own_keys = list(METRICS[name].labels)
+    comparisons: dict[str, dict[str, Comparison]] = {name: {} for name in names[1:]}
+    by_overlap: dict[float, dict[str, float]] = {}
+    for metric, (ours, *others) in measured.items():
+        own_keys = _keys(metric)
         scores.update(zip(own_keys, _total(ours).tolist(), strict=True))
-        if len(clips) > 1:
+        if len(paired.ids) > 1:
             intervals |= _intervals(own_keys, _resampled(ours, seed))
-        for theirs in others:
-            comparisons |= _compared(own_keys, ours, theirs, seed)
+        for name, theirs in zip(names[1:], others, strict=True):
+            comparisons[name] |= _compared(own_keys, ours, theirs, seed)
+        for threshold, values in ours.by_overlap.items():
+            by_overlap.setdefault(threshold, {}).update(zip(own_keys, values, strict=True))
         _add_to_clips(per_clip, own_keys, ours)
     return Evaluation(
         **scores,
-        clips=len(clips),
-        signature=_signature(measured, seed),
+        clips=len(paired.ids),
+        signature=_signature(measured, paired.truth, seed),
+        name=names[0],
         keys=keys,
         intervals=intervals,
-        against=comparisons,
+        comparisons=comparisons,
+        by_overlap=by_overlap,
         per_clip=per_clip,
         notes=notes,
     )
+
+
+def _keys(metric: str) -> list[str]:
+    return list(SEGMENT_LABELS if metric == "segments" else METRICS[metric].labels)
 
 
 def _chosen(metrics: str | Iterable[str] | None) -> list[str]:
@@ -147,8 +241,9 @@ def _add_to_clips(records: list[dict[str, Any]], keys: Sequence[str], ours: Meas
         records[index].update((kind, list(each[index])) for kind, each in ours.words.items())
 
 
-def _signature(measured: Mapping[str, Sequence[Measurement]], seed: int) -> str:
-    fields = {"clipsay": clipsay.__version__, "tok": TOKENISER}
+def _signature(measured: Mapping[str, Sequence[Measurement]], truth: Truth, seed: int) -> str:
+    tokens = f"{TOKENISER},characters" if truth.tokeniser is by_characters else TOKENISER
+    fields = {"clipsay": clipsay.__version__, "tok": tokens}
     fields |= {name: each[0].signature.replace("|", ",") for name, each in measured.items()}
     fields["resamples"] = f"{RESAMPLES},seed={seed}"
     return "|".join(f"{name}:{value}" for name, value in fields.items())

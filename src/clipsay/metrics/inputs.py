@@ -1,23 +1,27 @@
 """Predictions and references, from files or from memory, brought into step."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from clipsay.datasets import Clip, pair, read_dataset
+from clipsay.datasets import Clip, is_dataset, read_dataset
+from clipsay.datasets.names import short_names
+from clipsay.datasets.segments import Timeline
 from clipsay.errors import DatasetError, UsageError
 from clipsay.results import Caption, Failure
 
 FilePath = str | os.PathLike[str]
 Captions = str | Sequence[str]
 Source = FilePath | Mapping[Any, Captions] | Sequence[Captions | Caption | Failure]
+Item = TypeVar("Item", Clip, Timeline)
 
 
 def read_references(source: Source, split: str | None, ids: FilePath | None) -> list[Clip]:
     if isinstance(source, str | os.PathLike):
-        return read_dataset(Path(source), split=split, ids=None if ids is None else Path(ids))
+        mapping = None if ids is None else Path(ids)
+        return read_dataset(Path(source), split=split, ids=mapping, captioned=True)
     if split is not None or ids is not None:
         raise UsageError("split and ids apply only to references in a file")
     return read_clips(source)
@@ -26,7 +30,7 @@ def read_references(source: Source, split: str | None, ids: FilePath | None) -> 
 def read_clips(source: Source) -> list[Clip]:
     """A file's clips, a mapping's by id, or a list's by place."""
     if isinstance(source, str | os.PathLike):
-        return read_dataset(Path(source))
+        return read_dataset(Path(source), captioned=True)
     entries = source.items() if isinstance(source, Mapping) else enumerate(source)
     by_place = not isinstance(source, Mapping)
     return [
@@ -47,27 +51,58 @@ def _written(result: Caption | Failure, place: int) -> Clip:
     return replace(clip, captions=(result.caption,), start=result.start, end=result.end)
 
 
+def other_systems(against: Source | Sequence[Source] | None) -> list[Source]:
+    """A list is one system's captions, unless its items can only be systems themselves."""
+    if against is None:
+        return []
+    items: Any = against
+    return list(items) if isinstance(items, list | tuple) and _are_systems(items) else [items]
+
+
+def _are_systems(items: Sequence[Any]) -> bool:
+    return all(
+        isinstance(item, os.PathLike | Mapping)
+        or (isinstance(item, str) and (os.path.isdir(item) or is_dataset(Path(item))))  # noqa: PTH112
+        or (isinstance(item, list | tuple) and len(item) > 1)
+        for item in items
+    )
+
+
+def system_names(sources: Sequence[Source], given: Sequence[str] | None) -> list[str]:
+    """Unless they are given, the least of each file's path that tells it from the others."""
+    if given is not None:
+        names = [given] if isinstance(given, str) else list(given)
+        if not len(set(names)) == len(names) == len(sources):
+            raise UsageError(f"expected {len(sources)} different names, one for each system")
+        return names
+    paths = [
+        Path(os.path.abspath(source))  # noqa: PTH100
+        if isinstance(source, str | os.PathLike)
+        else Path(f"System {number}" if sources[1:] else "Score")
+        for number, source in enumerate(sources, 1)
+    ]
+    bare = [path.with_suffix("") if is_dataset(path) else path for path in paths]
+    names = short_names(bare if len(set(bare)) == len(set(paths)) else paths)
+    return [f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)]
+
+
 def in_step(
-    systems: Sequence[Source], references: Sequence[Clip], subset: bool
-) -> tuple[list[Clip], list[list[str]]]:
+    systems: Sequence[tuple[Source, Sequence[Clip]]],
+    pairs_of: Callable[[Sequence[Clip]], Sequence[tuple[Item, Item]]],
+) -> tuple[list[Item], list[list[Item]]]:
     """The references that every system has a prediction for, and each system's predictions."""
-    paired = [_paired(source, references, subset) for source in systems]
-    shared = [clip for _, clip in paired[0].values() if all(clip.id in other for other in paired)]
+    paired = []
+    for source, clips in systems:
+        try:
+            pairs = pairs_of(clips)
+        except DatasetError as error:
+            name = os.fspath(source) if isinstance(source, str | os.PathLike) else "predictions"
+            raise DatasetError(f"{name}: {error}") from None
+        paired.append({reference.id: prediction for prediction, reference in pairs})
+    shared = [each for _, each in pairs if all(each.id in system for system in paired)]
     if not shared:
-        raise DatasetError("the two systems have no clip in common")
-    return shared, [[system[clip.id][0] for clip in shared] for system in paired]
-
-
-def _paired(
-    source: Source, references: Sequence[Clip], subset: bool
-) -> dict[str, tuple[str, Clip]]:
-    predictions = read_clips(source)
-    try:
-        pairs = pair(predictions, references, subset=subset)
-    except DatasetError as error:
-        name = os.fspath(source) if isinstance(source, str | os.PathLike) else "predictions"
-        raise DatasetError(f"{name}: {error}") from None
-    return {reference.id: (prediction.captions[0], reference) for prediction, reference in pairs}
+        raise DatasetError("the systems have no clip in common")
+    return shared, [[system[each.id] for each in shared] for system in paired]
 
 
 def _captions(key: object, value: object) -> tuple[str, ...]:

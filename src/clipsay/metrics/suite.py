@@ -11,7 +11,7 @@ from clipsay.metrics import bleu, cider
 from clipsay.metrics.ngrams import Floats, References, Sentences
 from clipsay.metrics.significance import Score
 from clipsay.storage import cache_key
-from clipsay.text.tokens import tokenized
+from clipsay.text.tokens import Tokeniser, tokeniser_for
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,15 @@ class Truth:
     captions: Sequence[Sequence[str]]
     corpus: Sequence[Sequence[str]] | None = None  # For CIDEr's document frequencies.
     vectors: Path | None = None  # For COAHA.
+    forced_tokeniser: Tokeniser | None = None  # Else the one that the references call for.
+
+    @cached_property
+    def tokeniser(self) -> Tokeniser:
+        return self.forced_tokeniser or tokeniser_for(self.captions)
 
     @cached_property
     def lines(self) -> list[list[str]]:
-        return _tokenized(self.captions)
+        return self._tokenized(self.captions)
 
     @cached_property
     def references(self) -> References:
@@ -32,7 +37,10 @@ class Truth:
 
     @cached_property
     def corpus_references(self) -> References | None:
-        return None if self.corpus is None else References(_tokenized(self.corpus))
+        return None if self.corpus is None else References(self._tokenized(self.corpus))
+
+    def _tokenized(self, clips: Sequence[Sequence[str]]) -> list[list[str]]:
+        return [list(map(self.tokeniser, clip)) for clip in clips]
 
 
 @dataclass(frozen=True)
@@ -40,10 +48,12 @@ class System:
     """One prediction for each clip."""
 
     captions: Sequence[str]
+    _sentences: dict[Tokeniser, Sentences] = field(default_factory=dict, compare=False)
 
-    @cached_property
-    def sentences(self) -> Sentences:
-        return Sentences(list(map(tokenized, self.captions)))
+    def sentences(self, tokeniser: Tokeniser) -> Sentences:
+        if tokeniser not in self._sentences:
+            self._sentences[tokeniser] = Sentences(list(map(tokeniser, self.captions)))
+        return self._sentences[tokeniser]
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ class Measurement:
     score: Score  # From statistics to one column for each of the metric's keys.
     signature: str
     words: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)  # For each clip.
+    by_overlap: Mapping[float, Sequence[float]] = field(default_factory=dict)  # Of segments.
 
 
 @dataclass(frozen=True)
@@ -60,11 +71,7 @@ class Metric:
     measure: Callable[[System, Truth], Measurement]
 
 
-def _tokenized(clips: Sequence[Sequence[str]]) -> list[list[str]]:
-    return [list(map(tokenized, clip)) for clip in clips]
-
-
-def _averaged(
+def averaged(
     each: Floats | Sequence[Sequence[float]], signature: str, **words: Sequence[Sequence[str]]
 ) -> Measurement:
     """For a metric whose corpus score is the mean of its clips' scores."""
@@ -73,36 +80,38 @@ def _averaged(
 
 
 def _bleu(system: System, truth: Truth) -> Measurement:
-    return Measurement(bleu.statistics(system.sentences, truth.references), bleu.scores, "closest")
+    rows = bleu.statistics(system.sentences(truth.tokeniser), truth.references)
+    return Measurement(rows, bleu.scores, "closest")
 
 
 def _meteor(system: System, truth: Truth) -> Measurement:
     from clipsay.metrics.meteor.scoring import scores, statistics
 
-    rows = statistics(system.sentences.lines, truth.lines)
+    rows = statistics(system.sentences(truth.tokeniser).lines, truth.lines)
     return Measurement(rows, lambda totals: scores(totals)[..., None], "1.5,en,norm")
 
 
 def _rouge(system: System, truth: Truth) -> Measurement:
     from clipsay.metrics.rouge import BETA, statistics
 
-    return _averaged(statistics(system.sentences.lines, truth.lines), f"L,beta={BETA}")
+    each = statistics(system.sentences(truth.tokeniser).lines, truth.lines)
+    return averaged(each, f"L,beta={BETA}")
 
 
 def _cider(system: System, truth: Truth) -> Measurement:
     corpus = truth.corpus_references
-    each = cider.Cider(truth.references, corpus).statistics(system.sentences)
+    each = cider.Cider(truth.references, corpus).statistics(system.sentences(truth.tokeniser))
     source = (
         "references" if corpus is None else cache_key(str(corpus.sizes.tolist()), *corpus.lines)
     )
-    return _averaged(each, f"D,sigma={cider.SIGMA:g},df={source[:10]}")
+    return averaged(each, cider.signature(source[:10]))
 
 
 def _coaha(system: System, truth: Truth) -> Measurement:
     from clipsay.metrics.coaha import coaha, signature
 
     clips = coaha(system.captions, truth.captions, truth.vectors)
-    return _averaged(
+    return averaged(
         [(clip.oh, clip.ah, clip.coaha) for clip in clips],
         signature(truth.vectors),
         hallucinated_objects=[clip.objects for clip in clips],
@@ -114,7 +123,7 @@ def _faithfulness(system: System, truth: Truth) -> Measurement:
     from clipsay.metrics.faithfulness import faithfulness, signature
 
     clips = faithfulness(system.captions, truth.captions)
-    return _averaged(
+    return averaged(
         [(clip.faithfulness, clip.coverage) for clip in clips],
         signature(),
         unsupported=[clip.unsupported for clip in clips],
@@ -130,4 +139,6 @@ METRICS = {
     "coaha": Metric({"oh": "OH", "ah": "AH", "coaha": "COAHA"}, _coaha),
     "faithfulness": Metric({"faithfulness": "Faithfulness", "coverage": "Coverage"}, _faithfulness),
 }
+SEGMENT_LABELS = {"precision": "Segment precision", "recall": "Segment recall"}
 LABELS = {key: label for metric in METRICS.values() for key, label in metric.labels.items()}
+LABELS |= SEGMENT_LABELS
