@@ -160,3 +160,17 @@ def test_merging_averages_the_sentence_and_keeps_each_words_best_evidence():
 def test_different_claims_stay_apart(texts, words):
     shots = [caption(n, n + 1, t, words=[("", None, None)] * words) for n, t in enumerate(texts)]
     assert list(merged(shots)) == shots
+
+
+def test_shots_can_stay_apart_and_take_a_prefix(command, toy_model, model, tmp_path):
+    video = show(tmp_path / "a.mp4", CAR, FROG, each=12, fps=2)
+    assert said(model.caption_all(video, shots=True, prefix="ohwx, ")) == [
+        (0, 12, f"ohwx, {CAR}"),
+        (12, 24, f"ohwx, {FROG}"),
+    ]
+    shutil.copy(video, tmp_path / "b.lrv")
+    options = "--no-merge", "--prefix", "x ", "--exclude", "*.LRV", "--format", "jsonl"
+    done = command("caption", tmp_path, "--model", toy_model, *options)
+    captions = [json.loads(line)["caption"] for line in done.stdout.splitlines()]
+    assert captions == [f"x {CAR}"] * 2 + [f"x {FROG}"] * 2
+    assert f"{tmp_path}: passed over 1 excluded video\n" in done.stderr

@@ -6,11 +6,15 @@ from typing import Annotated, Literal
 import typer
 
 from clipsay.cli.options import (
+    BriefOption,
+    DetailOption,
     DeviceOption,
+    ExcludeOption,
     FeaturesOption,
     IdsOption,
     ModelOption,
     PrecisionOption,
+    PrefixOption,
     SecondsOption,
     SplitOption,
     VideosOption,
@@ -21,14 +25,15 @@ from clipsay.cli.ray_option import RayOption
 def caption(
     paths: Annotated[list[Path], typer.Argument(help="Videos, folders or datasets.")],
     model: ModelOption = None,
-    brief: Annotated[bool, typer.Option("--brief", help="A short, plain sentence.")] = False,
-    detail: Annotated[
-        bool, typer.Option("--detail", help="A paragraph, with setting, light and camera motion.")
-    ] = False,
+    brief: BriefOption = False,
+    detail: DetailOption = False,
+    prefix: PrefixOption = "",
     shots: Annotated[
         bool | None,
         typer.Option(help="A caption for each shot.  [default: for subtitles, and over a minute]"),
     ] = None,
+    merge: Annotated[bool, typer.Option(help="Join neighbouring shots that say the same.")] = True,
+    exclude: ExcludeOption = None,
     format: Annotated[
         Literal["text", "jsonl", "srt", "vtt"] | None,
         typer.Option(help="Of the results.  [default: by the output's name, or text]"),
@@ -67,6 +72,9 @@ def caption(
         brief=brief,
         detail=detail,
         shots=shots,
+        merge=merge,
+        prefix=prefix,
+        exclude=exclude or (),
         start=start,
         end=end,
         videos=videos,

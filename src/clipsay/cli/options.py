@@ -18,6 +18,20 @@ VideosOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where the videos of a dataset without paths are."),
 ]
+ExcludeOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB", help="Files or folders to leave out, as '*.lrv'. May be repeated."
+    ),
+]
+BriefOption = Annotated[bool, typer.Option("--brief", help="A short, plain sentence.")]
+DetailOption = Annotated[
+    bool, typer.Option("--detail", help="A paragraph, with setting, light and camera motion.")
+]
+PrefixOption = Annotated[
+    str,
+    typer.Option(metavar="TEXT", show_default=False, help="Put before each caption, as 'ohwx, '."),
+]
 SecondsOption = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="Of the span to look at.")
 ]

@@ -4,11 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, replace
 
 from clipsay.datasets import Clip
 from clipsay.errors import ClipsayError
 from clipsay.features.extractor import Features
 from clipsay.features.reader import FeatureSource, Parts, Watch
+from clipsay.models.config import Style
 from clipsay.pipeline.merging import merged
 from clipsay.results import Caption, Failure, Results
 
@@ -18,20 +20,40 @@ _Item = Span | Failure | None  # None ends a clip.
 _LONGEST_WAIT = 15.0  # Seconds, after which a batch of slow files goes as it is.
 
 
+@dataclass(frozen=True)
+class Options:
+    """All that a run's captions depend on, besides the model and the footage."""
+
+    style: Style = "default"
+    shots: bool | None = None  # None cuts only long videos.
+    merge: bool = True  # Neighbouring shots that say the same.
+    prefix: str = ""  # Put before each caption, as it is. It is not checked.
+
+
 def caption_clips(
     clips: Sequence[Clip],
     source: FeatureSource,
     describe: Describe,
     batch_size: int,
-    shots: bool | None,
+    options: Options,
     watch: Watch,
 ) -> Generator[Results, None, None]:
     """For each clip in turn, its results. A batch may hold the shots of several clips."""
-    with closing(source.parts(clips, shots, watch)) as decoded:
+    with closing(source.parts(clips, options.shots, watch)) as decoded:
         checked = _in_batches(_items(clips, decoded), describe, batch_size)
         for _ in clips:
-            yield merged(own := iter(checked.__next__, None))
+            own = iter(checked.__next__, None)
+            yield _prefixed(merged(own) if options.merge else own, options.prefix)
             deque(own, maxlen=0)  # Whatever the caller left is not the next clip's.
+
+
+def _prefixed(results: Results, prefix: str) -> Results:
+    for result in results:
+        yield (
+            replace(result, caption=prefix + result.caption)
+            if isinstance(result, Caption)
+            else result
+        )
 
 
 def _items(clips: Sequence[Clip], each: Iterable[Parts]) -> Iterator[_Item]:

@@ -24,12 +24,12 @@ from clipsay.errors import ModelError, UsageError
 from clipsay.features.extractor import Features
 from clipsay.features.precomputed import PrecomputedSource
 from clipsay.features.reader import FeatureReader, FeatureSource, Watch
-from clipsay.inputs import Paths, StrPath, expand, file_clip, read_claims
+from clipsay.inputs import Globs, Paths, StrPath, expand, file_clip, read_claims
 from clipsay.models.base import Captioner
 from clipsay.models.config import Style
 from clipsay.models.folder import BUNDLED, ModelFolder
 from clipsay.pipeline.cache import CaptionCache
-from clipsay.pipeline.captioning import Span, caption_clips
+from clipsay.pipeline.captioning import Options, Span, caption_clips
 from clipsay.results import Caption, Failure, Hit, Results, Tag
 from clipsay.search.confirming import PATIENCE, confirmed
 from clipsay.search.index import Index
@@ -73,7 +73,7 @@ class Model:
         fps: float = 30,
     ) -> Caption:
         """Of a file, or of RGB frames (height, width, 3) that were shown at `fps`."""
-        style = self.style(brief, detail)
+        style = self.options(brief=brief, detail=detail).style
         if isinstance(video, str | os.PathLike):
             clip = file_clip(video, start, end)
             return self.describe([(clip, self._source.features(clip))], style)[0]
@@ -86,35 +86,40 @@ class Model:
         brief: bool = False,
         detail: bool = False,
         shots: bool | None = None,
+        merge: bool = True,
+        prefix: str = "",
         start: float | None = None,
         end: float | None = None,
         videos: Path | None = None,
+        exclude: Globs = (),
         ray: str | None = None,
     ) -> Results:
         """Of videos, folders and datasets, in order, each as soon as it is done.
 
         With `shots`, a video gives a caption for each shot; by default, one over a minute does.
+        Without `merge`, neighbouring shots that say the same stay apart.
+        `prefix` is put before each caption. `exclude` has globs of files and folders to leave out.
         `ray` is the address of a Ray cluster to do the work, or "local".
         """
-        style, inputs = self.style(brief, detail), expand(paths, videos, start, end)
-        return chain.from_iterable(self.caption_each(inputs, style=style, shots=shots, ray=ray))
+        options = self.options(brief=brief, detail=detail, shots=shots, merge=merge, prefix=prefix)
+        inputs = expand(paths, videos, start, end, exclude=exclude)
+        return chain.from_iterable(self.caption_each(inputs, options=options, ray=ray))
 
     def caption_each(
         self,
         inputs: Sequence[Clip | Failure],
         *,
-        style: Style = "default",
-        shots: bool | None = None,
+        options: Options,
         ray: str | None = None,
         watch: Watch = lambda share: None,
     ) -> Generator[Results, None, None]:
         """For each input in turn, its results."""
         clips = [item for item in inputs if isinstance(item, Clip)]
         if ray is None:
-            describe, size = partial(self.describe, style=style), self.captioner.batch_size
-            each = caption_clips(clips, self._source, describe, size, shots, watch)
+            describe, size = partial(self.describe, style=options.style), self.captioner.batch_size
+            each = caption_clips(clips, self._source, describe, size, options, watch)
         else:
-            make_worker = partial(_worker, self._reloader(), style, shots)
+            make_worker = partial(_worker, self._reloader(), options)
             each = caption_on(ray, make_worker, clips, self.engine.device)
         with closing(each):
             for item in inputs:
@@ -150,10 +155,12 @@ class Model:
         start: float | None = None,
         end: float | None = None,
         videos: Path | None = None,
+        exclude: Globs = (),
     ) -> Iterator[Tag | Failure]:
         """For each video and label, its support and the spans that show it."""
         claims = read_labels(labels)
-        return tag_clips(expand(paths, videos, start, end), claims, self.clip_checker)
+        inputs = expand(paths, videos, start, end, exclude=exclude)
+        return tag_clips(inputs, claims, self.clip_checker)
 
     def search(
         self,
@@ -163,6 +170,7 @@ class Model:
         top: int = 10,
         per_video: int | None = None,
         videos: Path | None = None,
+        exclude: Globs = (),
     ) -> list[Hit | Failure]:
         """The shots that show `text`, best first, and then the inputs that failed."""
         per_video, recipe = top if per_video is None else per_video, self.folder.config.recipe
@@ -170,7 +178,8 @@ class Model:
         # Pictures cost ten times what the frames' vectors do, so they wait for the hits.
         quick = self._reader(recipe.model_copy(update={"pictures": None}))
         index = Index(Space(self.folder, self.engine), quick, self.reader)
-        matches, failures = ranked(index, text, expand(paths, videos), top * PATIENCE)
+        inputs = expand(paths, videos, exclude=exclude)
+        matches, failures = ranked(index, text, inputs, top * PATIENCE)
         hits = confirmed(text, matches, self.clip_checker, self._caption_spans, top, per_video)
         return [*hits, *failures]
 
@@ -193,12 +202,22 @@ class Model:
             for said, (clip, f) in zip(captions, spans, strict=True)
         ]
 
-    def style(self, brief: bool, detail: bool) -> Style:
+    def options(
+        self,
+        *,
+        brief: bool = False,
+        detail: bool = False,
+        shots: bool | None = None,
+        merge: bool = True,
+        prefix: str = "",
+    ) -> Options:
+        """For `caption_each`. Refuses what this model cannot do."""
         if brief and detail:
             raise UsageError("--brief and --detail: choose one")
         if detail and not self.folder.config.network.writes_detail:
             raise UsageError(f"--detail: {self.folder.path} writes single sentences only")
-        return "brief" if brief else "detail" if detail else "default"
+        style: Style = "brief" if brief else "detail" if detail else "default"
+        return Options(style, True if shots is None and not merge else shots, merge, prefix)
 
     @cached_property
     def clip_checker(self) -> ClipChecker:
@@ -247,11 +266,9 @@ def load_model(
     return Model(opened, engine, cache, beam, source)
 
 
-def _worker(
-    load: Callable[[], Model], style: Style, shots: bool | None
-) -> Worker[list[Caption | Failure]]:
+def _worker(load: Callable[[], Model], options: Options) -> Worker[list[Caption | Failure]]:
     model = load()
-    return lambda clips: map(list, model.caption_each(clips, style=style, shots=shots))
+    return lambda clips: map(list, model.caption_each(clips, options=options))
 
 
 def _reload(

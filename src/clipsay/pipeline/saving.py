@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
-from clipsay.inputs import Paths, StrPath, as_paths, expand
+from clipsay.inputs import Globs, Paths, StrPath, as_paths, expand
 from clipsay.outputs.destinations import (
     BARE,
     Destination,
@@ -39,20 +39,25 @@ def write_captions(
     brief: bool = False,
     detail: bool = False,
     shots: bool | None = None,
+    merge: bool = True,
+    prefix: str = "",
     start: float | None = None,
     end: float | None = None,
     videos: Path | None = None,
     split: str | None = None,
     ids: Path | None = None,
+    exclude: Globs = (),
     ray: str | None = None,
 ) -> list[Failure]:
     """Does what `clipsay caption` does, notices included, and gives the inputs that failed."""
-    paths, length = as_paths(paths), model.style(brief, detail)
+    paths = as_paths(paths)
     if output == "":
         raise UsageError("--output: the name is empty")
     if output is not None and os.fspath(output) in ("-", "/dev/stdout"):
         output = None
-    if not (tasks := tasks_of(expand(paths, videos, start, end, split=split, ids=ids))):
+    if not (
+        tasks := tasks_of(expand(paths, videos, start, end, split=split, ids=ids, exclude=exclude))
+    ):
         return []
     named = len(tasks) > 1 or any(path.is_dir() for path in paths)
     format = format or _format_of(output, paths)
@@ -61,8 +66,8 @@ def write_captions(
     shots = True if shots is None and format in _SUBTITLES else shots
     # A bare sentence does not say which video it is of, so it cannot share a file.
     alone = [task.source for task in tasks if format == "text" and not named]
-    options = format, length if detail else brief, shots, alone  # As journals have stored them.
-    style = BARE * bool(alone) + cache_key(model.signature, repr(options))
+    options = model.options(brief=brief, detail=detail, shots=shots, merge=merge, prefix=prefix)
+    style = BARE * bool(alone) + cache_key(model.signature, repr((format, options, alone)))
 
     with closing(_destination(output, format, style, paths, tasks, named)) as destination:
         todo = _unfinished(tasks, destination)
@@ -71,7 +76,7 @@ def write_captions(
             done = 0
             inputs = [task.item for task in todo]
             each = model.caption_each(
-                inputs, style=length, shots=shots, ray=ray, watch=lambda share: show(done + share)
+                inputs, options=options, ray=ray, watch=lambda share: show(done + share)
             )
             with closing(each):
                 for task, results in zip(todo, each, strict=True):
