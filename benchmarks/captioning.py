@@ -1,6 +1,6 @@
 """Captioning speed and memory, beside SmolVLM2 in one run.
 
-    python benchmarks/captioning.py DATA --peer "PYTHON smolvlm.py"
+    python benchmarks/captioning.py DATA --peer "PEER_PYTHON benchmarks/smolvlm.py"
 
 DATA holds originals/ and the test sets of msrvtt/ and msvd/. The peer's command takes videos and
 `--frames N`, and prints a JSON line with `seconds` for each. No feature cache is used.

@@ -9,6 +9,7 @@ The control checks each caption against another clip's video.
 
 import argparse
 import random
+import re
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -64,8 +65,8 @@ def swaps(clip, chance):
 
 
 def support_at(checked, start):
-    places = zip(content_words(checked.caption), checked.words, strict=True)
-    return next((word.support for place, word in places if place.start == start), None)
+    [spelt] = re.findall(r"^\w+", checked.caption[start:])
+    return next((word.support for word in checked.words if word.word == spelt), None)
 
 
 def calibration_error(supports, truths):

@@ -1,6 +1,8 @@
 """The bundled model on real footage."""
 
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -185,3 +187,16 @@ def test_a_long_true_caption_passes(bundled):
 def test_a_general_word_is_supported_by_the_specific_one(bundled):
     found = supports(bundled.check(DOG, "An animal, a mammal, a vehicle and a reptile."))
     assert min(found["animal"], found["mammal"]) > 0.5 > max(found["vehicle"], found["reptile"])
+
+
+def test_a_folder_of_sidecars_is_a_gate_for_a_training_set(command, tmp_path):
+    for name, text in {"a": f"ohwx, {TRUE} The camera doesn't move.", "b": FALSE}.items():
+        shutil.copy(DOG, tmp_path / f"{name}.mp4")
+        (tmp_path / f"{name}.txt").write_text(text)
+    done = command("check", tmp_path, "--fail-under", 0.5, status=1)
+    assert re.findall(r"\[(\w+)\?]", done.stdout) == ["horse"]
+    assert "1 of 2 captions" in done.stderr
+
+
+def test_a_label_needs_no_sentence(bundled):
+    assert [word.word for word in bundled.check(DOG, "a tattoo").words] == ["tattoo"]

@@ -15,6 +15,8 @@ from clipsay.text.tagging import content_words
         ("A boy is sitting beside a man singing.", "boy; boy sitting; man; man singing"),
         ("The floor is wet.", "floor; wet floor"),
         ("bear", "bear"),
+        ("ring", "ring"),
+        ("A man holds a remote.", "man; man holding a remote; remote"),
         ("fire truck", "fire truck; fire truck"),
         ("A man is cooking and a woman is singing.", "man; man cooking; woman; woman singing"),
         ("A woman is reading while a dog is sleeping.", "woman; woman reading; dog; dog sleeping"),
@@ -36,3 +38,20 @@ from clipsay.text.tagging import content_words
 def test_each_word_is_judged_in_its_phrase(text, expected):
     phrases = phrases_of(text, content_words(text))
     assert "; ".join("-" * phrase.is_denied + phrase.text for phrase in phrases) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "unjudged"),
+    [
+        ("A dog looks at the camera. The camera zooms in.", "camera camera zooms"),
+        ("The video shows an aerial view of a road.", "video shows view"),
+        ("ohwx. A man is walking.", "ohwx"),
+        ("A man holds a camera. The camera is black.", ""),
+        ("A video game is on a screen.", ""),
+        ("Samoyed dogs are running.", ""),
+        ("camera", ""),
+    ],
+)
+def test_what_no_frame_could_show_is_not_judged(text, unjudged):
+    phrases = phrases_of(text, content_words(text))
+    assert [phrase.word.text for phrase in phrases if not phrase.is_judged] == unjudged.split()

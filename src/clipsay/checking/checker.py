@@ -100,7 +100,7 @@ class VlmChecker:
             return Verdict(phrases, np.zeros(0, np.float32), np.zeros(0, np.float32))
         prior = _prior(phrases)
         shown, times = self._weigh(seen, phrases)
-        shown += prior
+        shown = np.where([phrase.is_judged for phrase in phrases], shown + prior, np.inf)
         # Of a white dog, only "horse" is wrong in "a white horse is lying".
         found = zip(phrases, shown, strict=True)
         wrong = {p.noun for p, odds in found if p.kind == "object" and odds < 0 and not p.is_denied}
@@ -135,7 +135,9 @@ def predictors(evidence: Evidence) -> Floats:
 
 def _prior(phrases: Sequence[Phrase]) -> Floats:
     """Log-odds. A wrong sentence mostly has one wrong phrase, so each of many is likelier true."""
-    sizes = Counter(sentence for sentence, _ in {(p.sentence, p.text) for p in phrases})
+    sizes = Counter(
+        sentence for sentence, _ in {(p.sentence, p.text) for p in phrases if p.is_judged}
+    )
     signs = np.array([-1 if phrase.is_denied else 1 for phrase in phrases])
-    odds: Floats = signs * np.log([min(sizes[p.sentence], _MOST_PHRASES) for p in phrases])
+    odds: Floats = signs * np.log([np.clip(sizes[p.sentence], 1, _MOST_PHRASES) for p in phrases])
     return odds

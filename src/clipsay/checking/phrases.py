@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 
 from clipsay.text.english import denied
-from clipsay.text.tagging import ContentWord, Kind, verb_lemma
+from clipsay.text.tagging import ContentWord, Kind, in_dictionary, verb_lemma
+from clipsay.text.thesaurus import caption_lemmas
 
 SOMETHING = "something"
 
@@ -24,11 +25,15 @@ _MATERIALS = frozenset(
     "cobblestone tile marble gravel dirt".split()
 )
 _OPENS_NOUN = re.compile(r"(?:^|\b(?:an?|the) )$", re.IGNORECASE)
+_AFTER_ARTICLE = re.compile(r"\ban? $", re.IGNORECASE)
+_ENDS_PHRASE = re.compile(r"\s*(?:$|[.!?;])| (?:in|on|at|to|with|beside|near)\b")
 _NOBODY = re.compile(r"\bno(?:body| one)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r",? (?:while|when|where|as|but) ")
 _AND = re.compile(r",? and (?:an?|the|another) ")
 _LEADING = re.compile(r"\s*(?:in|on|at|under|behind|inside|outside|near|beside) ", re.IGNORECASE)
 _WHOLES = {"close-up", "view", "shot", "photo", "picture", "group", "pair", "herd", "flock"}
+_RECORDING = {"video", "clip", "footage", "image", "scene", "view", "background", "foreground"}
+_A_CAMERA = re.compile(r"\b(?:an?|his|her|their) (?:[\w-]+ )?camera\b", re.IGNORECASE)
 _PRONOUNS = {"he": "man", "she": "woman"}
 _SUBJECT = re.compile(r"\b(?:he|she|someone|somebody)\b", re.IGNORECASE)
 
@@ -42,6 +47,7 @@ class Phrase:
     is_denied: bool = False
     part_of: str = ""  # A longer phrase, if the word stands or falls only with that.
     sentence: int = 0  # Its number in the caption.
+    is_judged: bool = True  # Not if it is about the recording, or is a trigger word.
 
     @property
     def is_number(self) -> bool:
@@ -87,7 +93,19 @@ def phrases_of(text: str, words: Sequence[ContentWord]) -> list[Phrase]:
                 flag and word.kind == "action" for flag, word in zip(flags, mended, strict=True)
             ]
         found += (replace(phrase, sentence=number) for phrase in _with_denials(own, flags))
-    return found
+    judged = [replace(phrase, is_judged=_could_be_shown(text, phrase)) for phrase in found]
+    return judged if any(phrase.is_judged for phrase in judged) else found
+
+
+def _could_be_shown(text: str, phrase: Phrase) -> bool:
+    """No frame shows the camera that took it, nor the "ohwx," that opens a training caption."""
+    word = phrase.word
+    is_known = in_dictionary(word.lemma) or word.lemma in caption_lemmas()
+    is_trigger = not (word.start or is_known) and (
+        text[word.end :][:1] == "," or not word.text.istitle()
+    )
+    is_viewpoint = phrase.noun.split()[:1] == ["camera"] and not _A_CAMERA.search(text)
+    return not (is_trigger or is_viewpoint or phrase.text in _RECORDING)
 
 
 def _with_denials(phrases: Sequence[Phrase], flags: Sequence[bool]) -> Iterator[Phrase]:
@@ -128,8 +146,9 @@ def _subjects(
 
 def _mended(text: str, words: list[ContentWord], has_be: bool) -> list[ContentWord]:
     """The tagger learnt from captions in "is talking", and slips on "talks" and on lone words."""
-    if len(words) == 1 and words[0].kind == "action" and not words[0].text.endswith("ing"):
-        return [replace(words[0], kind="object") if len(text.split()) == 1 else words[0]]
+    if len(words) == 1 and words[0].kind == "action" and len(text.split()) == 1:
+        is_gerund = words[0].text.endswith("ing") and words[0].text.lower() != words[0].lemma
+        return words if is_gerund else [replace(words[0], kind="object")]
     lacks_verb = not (has_be or any(word.kind == "action" for word in words))
     mended: list[ContentWord] = []
     for word, following in zip_longest(words, words[1:]):
@@ -142,6 +161,9 @@ def _mended(text: str, words: list[ContentWord], has_be: bool) -> list[ContentWo
             word = replace(word, kind="attribute")  # A "gold suit", or a "knitted hat".
         elif before_noun and is_bare and _OPENS_NOUN.search(text, 0, word.start):
             word = replace(word, kind="object")  # The "fire" of "a fire truck".
+        elif word.kind == "attribute" and _ENDS_PHRASE.match(text, word.end):
+            if _AFTER_ARTICLE.search(text, 0, word.start):
+                word = replace(word, kind="object")  # The "remote" of "holds a remote".
         elif after_noun and word.text.endswith("s"):
             if lacks_verb and following and (lemma := verb_lemma(word.text)):
                 word, lacks_verb = replace(word, kind="action", lemma=lemma), False

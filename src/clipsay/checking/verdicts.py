@@ -19,13 +19,14 @@ class Verdict:
     """How far each of a claim's words is shown, before any denial is taken into account."""
 
     phrases: Sequence[Phrase]
-    shown: Floats  # Log-odds.
+    shown: Floats  # Log-odds. They are infinite for a word that was not judged.
     times: Floats  # Of each one's best frame.
 
     @property
     def odds(self) -> Floats:
         """That each word is true."""
-        return np.where([phrase.is_denied for phrase in self.phrases], -self.shown, self.shown)
+        is_denied = np.array([phrase.is_denied for phrase in self.phrases], bool)
+        return np.where(is_denied & np.isfinite(self.shown), -self.shown, self.shown)
 
     @classmethod
     def joined(cls, sentences: Sequence["Verdict"]) -> "Verdict":
@@ -40,14 +41,16 @@ class Verdict:
 
     def supports(self) -> tuple[float | None, tuple[Word, ...]]:
         """The caption's support, which is near its weakest word's, and its words."""
-        if not self.phrases:
+        [judged] = np.nonzero(np.isfinite(self.shown))
+        if not len(judged):
             return None, ()
-        found = zip(self.phrases, sigmoid(self.odds).tolist(), self.times.tolist(), strict=True)
-        words = tuple(Word(p.word.text, round(odds, 4), round(time, 3)) for p, odds, time in found)
+        odds = self.odds[judged]
+        found = zip(judged, sigmoid(odds).tolist(), self.times[judged].tolist(), strict=True)
+        words = (Word(self.phrases[n].word.text, round(p, 4), round(at, 3)) for n, p, at in found)
         # The others break ties between captions with one weakest word, and never cross 0.5.
-        least = self.odds.min()
-        odds = least + 0.05 * abs(least) * np.tanh((self.odds.mean() - least) / 4)
-        return round(float(sigmoid(odds)), 4), words
+        least = odds.min()
+        whole = least + 0.05 * abs(least) * np.tanh((odds.mean() - least) / 4)
+        return round(float(sigmoid(whole)), 4), tuple(words)
 
 
 class Checker(Protocol):

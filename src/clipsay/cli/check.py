@@ -12,8 +12,10 @@ from clipsay.errors import UsageError
 
 
 def check(
-    path: Annotated[Path, typer.Argument(help="A video, a folder, or a dataset with captions.")],
-    caption: Annotated[str | None, typer.Argument(help="What to check the video against.")] = None,
+    path: Annotated[Path, typer.Argument(help="A video, a folder or a dataset.")],
+    caption: Annotated[
+        str | None, typer.Argument(help="Without it, a folder's or dataset's own are checked.")
+    ] = None,
     model: options.ModelOption = None,
     format: Annotated[Literal["text", "jsonl"], typer.Option(help="Of the results.")] = "text",
     fail_under: Annotated[
@@ -38,8 +40,8 @@ def check(
     from clipsay.progress import notice, track
     from clipsay.results import Failure
 
-    if is_dataset(path) != (caption is None):
-        raise UsageError(f"{path}: give a video or a folder and a caption, or a dataset alone")
+    if not path.is_dir() and is_dataset(path) != (caption is None):
+        raise UsageError(f"{path}: give a video and a caption, or a dataset alone")
     loaded = load_model(model, device=device, precision=precision, cache=cache)
     if caption is None:
         if (start, end) != (None, None):
