@@ -73,6 +73,38 @@ def joined(films, every):
     return lambda time, *size: films[int(time / every + 1e-6) % len(films)](time, *size)
 
 
+def _wipe(share_at):
+    """A pixel switches when the transition has come as far as `share_at(x, y)`."""
+
+    def mix(old, new, done):
+        y, x = np.meshgrid(*map(_centres, old.shape[:2]), indexing="ij")
+        return np.where((share_at(x, y) < done)[..., None], new, old)
+
+    return mix
+
+
+def _push(old, new, done):
+    return np.hstack([old, new])[:, round(done * old.shape[1]) :][:, : old.shape[1]]
+
+
+TRANSITIONS = {
+    "dissolve": lambda old, new, done: old * (1 - done) + new * done,
+    "fade": lambda old, new, done: old * max(1 - 2.5 * done, 0) + new * max(2.5 * done - 1.5, 0),
+    "wipe": _wipe(lambda x, y: x),
+    "wipe upwards": _wipe(lambda x, y: 1 - y),
+    "iris": _wipe(lambda x, y: np.hypot(x - 0.5, y - 0.5) / 0.71),
+    "push": _push,
+}
+
+
+def transition(kind, first, second, start, end):
+    def film(time, *size):
+        done = float(np.clip((time - start) / (end - start), 0, 1))
+        return TRANSITIONS[kind](first(time, *size), second(time, *size), done).astype(np.uint8)
+
+    return film
+
+
 def write(
     path,
     film=None,

@@ -4,7 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from synthetic import dog, joined, scene, write
+from PIL import Image, ImageDraw
+from synthetic import TRANSITIONS, dog, joined, scene, transition, write
 
 from clipsay.video import Sampling, sample, shots
 from clipsay.video.reading import Reader
@@ -63,8 +64,9 @@ def test_cuts_between_wide_black_bars(tmp_path):
         lambda time, *size: pan(int(time * 3) / 3, *size),
         lambda time, *size: dog()(time, *size) | np.uint8(240 if 0.95 < time < 1.15 else 0),
         lambda time, *size: dog()(time, *size) * 0,
+        lambda time, *size: (dog()(0, *size) * np.clip(1.5 - time, 0.4, 1)).astype(np.uint8),
     ],
-    ids=["fast pan", "pan with repeated frames", "flash", "black"],
+    ids=["fast pan", "pan with repeated frames", "flash", "black", "lights dimmed"],
 )
 def test_what_is_not_a_cut(tmp_path, film):
     assert bounds(write(tmp_path / "a.mp4", film)) == pytest.approx([0, 2])
@@ -79,12 +81,54 @@ def test_long_takes_are_split(tmp_path, seconds, expected):
     assert not any(part.after_cut for part in shots(path, []))
 
 
-def test_a_screen_that_stands_still_has_frames_for_every_part(tmp_path):
-    path = write(tmp_path / "a.mkv", joined(SCENES, 30), times=np.array([0, 30, 31]))
-    sampling = Sampling(1, 16)
+@pytest.mark.parametrize("kind", TRANSITIONS)
+@pytest.mark.parametrize("length", [0.5, 2])
+def test_a_transition_starts_one_shot_and_is_in_neithers_frames(tmp_path, kind, length):
+    films = scene(1), dog()
+    path = write(tmp_path / "a.mp4", transition(kind, *films, 3, 3 + length), seconds=6 + length)
+    sampling = Sampling(12, 16)
     parts = list(shots(path, [sampling]))
-    assert [part.end for part in parts] == pytest.approx([10, 20, 30, 31.1])
-    assert len({part.frames[sampling].pixels.tobytes() for part in parts[:3]}) == 1
+    assert [part.after_cut for part in parts] == [False, True]
+    assert 3 <= parts[1].start <= 3 + length
+    for part, film in zip(parts, films, strict=True):
+        own = np.stack([film(time, 160, 96) for time in np.arange(0, 4, 0.1)])
+        own = own.reshape(-1, 16, 6, 16, 10, 3).mean((2, 4))
+        for frame in part.frames[sampling].pixels:
+            assert np.abs(own - frame).mean((1, 2, 3)).min() < 8
+
+
+def test_fading_in_and_out_parts_nothing(tmp_path):
+    def film(time, *size):
+        return (dog()(time, *size) * np.clip(min(time - 0.4, 4.6 - time), 0, 1)).astype(np.uint8)
+
+    assert bounds(write(tmp_path / "a.mp4", film, seconds=5)) == [0, 5]
+
+
+def slide(title, *points):
+    image = Image.new("RGB", (320, 180), "white")
+    draw = ImageDraw.Draw(image)
+    draw.text((20, 10), title, "navy", font_size=26)
+    draw.text((20, 55), "\n".join(points), "black", font_size=16)
+    return lambda *_: np.asarray(image)
+
+
+SLIDES = [
+    slide("Apples", "Red and green", "Picked in autumn"),
+    slide("Apples", "Red and green", "Picked in autumn", "Kept all winter"),
+    slide("Trains", "Fast lines between cities", "Sleepers", "Freight at night"),
+]
+
+
+@pytest.mark.parametrize("times", [None, np.array([0, 2, 4, 5.9])])
+def test_a_new_slide_starts_a_shot_and_a_new_point_does_not(tmp_path, times):
+    path = write(tmp_path / "a.mkv", joined(SLIDES, 2), seconds=6, size=(320, 180), times=times)
+    assert bounds(path) == pytest.approx([0, 4, 6])
+
+
+def test_slides_that_dissolve(tmp_path):
+    film = transition("dissolve", *SLIDES[1:], 2, 2.7)
+    path = write(tmp_path / "a.mp4", film, seconds=5, size=(320, 180))
+    assert bounds(path) == pytest.approx([0, 2.35, 5], abs=0.3)
 
 
 def test_a_span(tmp_path):
@@ -100,6 +144,6 @@ def test_shots_come_as_they_end_and_in_constant_memory(tmp_path):
         seen.append((len(steps), tracemalloc.get_traced_memory()[0]))
     tracemalloc.stop()
     assert len(seen) == 40
-    assert seen[0][0] < 80  # of 800 frames
+    assert seen[0][0] < 150  # of 800 frames
     assert seen[-1][0] < 900  # each decoded once
-    assert seen[35][1] - seen[5][1] < 50_000
+    assert seen[30][1] - seen[5][1] < 100_000

@@ -2,16 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from clipsay.video.footage import Pixels
-
-THUMBNAIL = 32  # pixels a side
+from clipsay.video.snapshots import STILL, THUMBNAIL, Snapshot
 
 # Chosen on MSR-VTT's training clips.
 _THRESHOLD = 0.3
@@ -21,62 +19,86 @@ _REACH = 4  # pixels that a block may move
 _NOISE = 6  # levels of 255
 _SAME_COLOURS = 0.08  # share of recoloured pixels under which it is not worth matching blocks
 
-
-class Still(Protocol):
-    @property
-    def time(self) -> float: ...
-    @property
-    def thumbnail(self) -> Pixels: ...
-
-
-S = TypeVar("S", bound=Still)
+_SLIDE = 1.2  # seconds for which a slide is on show, at least
+_SLIDE_AREA = 0.01  # the least share of the picture that changes with it
+_PLAIN = 0.4  # the least share of it that is plain background
+_REPLACED = 0.2  # the least share of its marks that go, and of the next one's that come
+_MARK = 24  # levels between neighbouring pixels
 
 
-@dataclass(frozen=True)
-class _Step:
-    still: Still
-    change: float  # since the still before
+class _Step(NamedTuple):
+    snapshot: Snapshot
+    change: float  # since the snapshot before
 
 
-def mark_cuts(stills: Iterable[S]) -> Iterator[tuple[S, bool]]:
-    """Each still, about half a second late, and whether a new shot starts with it."""
+def mark_cuts(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
+    """Each snapshot, about a second late, with `starts_shot` set."""
     past: deque[_Step] = deque()
     ahead: deque[_Step] = deque()
-    waiting: deque[S] = deque()
 
-    def judge() -> tuple[S, bool]:
-        step = ahead.popleft()
-        while len(past) > 1 and past[0].still.time < step.still.time - _NEARBY:
+    def judge() -> Snapshot:
+        snapshot, _ = step = ahead.popleft()
+        while len(past) > 1 and past[0].snapshot.time < snapshot.time - _SLIDE:
             past.popleft()
-        is_cut = step.change > _THRESHOLD and _is_cut(past, step, ahead)
+        if snapshot.motion:
+            snapshot.starts_shot = _is_cut(past, step, ahead) or _is_new_slide(past, step, ahead)
         past.append(step)
-        return waiting.popleft(), is_cut
+        return snapshot
 
-    for still in stills:
-        step = _Step(still, _change(ahead[-1].still, still) if ahead else 0.0)
-        while len(ahead) > 1 and ahead[0].still.time < still.time - _NEARBY:
+    for new in snapshots:
+        change = scene_change(ahead[-1].snapshot.thumbnail, new.thumbnail) if new.motion else 0.0
+        while len(ahead) > 1 and ahead[0].snapshot.time < new.time - _SLIDE:
             yield judge()
-        ahead.append(step)
-        waiting.append(still)
+        ahead.append(_Step(new, change))
     while ahead:
         yield judge()
 
 
 def _is_cut(past: Sequence[_Step], step: _Step, ahead: Sequence[_Step]) -> bool:
+    if step.change <= _THRESHOLD:
+        return False
+    earlier, later = _nearby([*reversed(past)], step), _nearby([*ahead], step)
     # The largest change nearby, not the mean, which repeated frames would drag to zero.
-    before = max(other.change for other in past)
-    after = max((other.change for other in ahead), default=0.0)
+    before, after = (max((s.change for s in side), default=0.0) for side in (earlier, later))
     is_peak = before < step.change >= after
     if not is_peak or step.change - (before + after) / 4 <= _THRESHOLD:
         return False
     # After a flash, or someone crossing the lens, the old picture is back.
-    across = [(past[0], step), (past[-1], ahead[-1] if ahead else step)]
-    return all(_change(old.still, new.still) > _THRESHOLD for old, new in across)
+    across = [([past[-1], *earlier][-1], step), (past[-1], [step, *later][-1])]
+    changes = (scene_change(old.snapshot.thumbnail, new.snapshot.thumbnail) for old, new in across)
+    return all(change > _THRESHOLD for change in changes)
 
 
-def _change(before: Still, after: Still) -> float:
-    """Near 0 within a scene, however it moves, and mostly over 0.5 between two scenes."""
-    pair = np.stack([before.thumbnail, after.thumbnail])
+def _nearby(side: Sequence[_Step], step: _Step) -> list[_Step]:
+    """At a low frame rate that is the next one, unless a picture is held for long between them."""
+    return [
+        other
+        for place, other in enumerate(side)
+        if abs(other.snapshot.time - step.snapshot.time) <= (_NEARBY if place else STILL)
+    ]
+
+
+def _is_new_slide(past: Sequence[_Step], step: _Step, ahead: Sequence[_Step]) -> bool:
+    """Slides share their colours and layout, but stand still, and one's marks replace the other's.
+
+    A point that is added to a slide removes nothing.
+    """
+    new = step.snapshot
+    others = (s.snapshot for s in (*past, *ahead) if abs(s.snapshot.time - new.time) < _SLIDE)
+    if new.motion < max(_SLIDE_AREA, 5 * max((other.motion for other in others), default=0)):
+        return False
+    greys = np.stack([past[-1].snapshot.small, new.small]).mean(3)
+    slopes = np.abs(np.diff(greys, axis=1))[:, :, 1:] + np.abs(np.diff(greys, axis=2))[:, 1:]
+    if (slopes < 2).mean() < _PLAIN:
+        return False
+    changed = np.abs(greys[1] - greys[0])[1:, 1:] > _MARK
+    replaced = [changed[marks].mean() for marks in slopes > _MARK if marks.any()]
+    return bool(min(replaced, default=0) > _REPLACED)
+
+
+def scene_change(before: Pixels, after: Pixels) -> float:
+    """Of thumbnails: near 0 within a scene, however it moves, and mostly over 0.5 between two."""
+    pair = np.stack([before, after])
     lit = pair.max(axis=0) > _NOISE
     inside = np.outer(lit.any(axis=(1, 2)), lit.any(axis=(0, 2)))  # black bars never change
     colours = pair[:, inside]

@@ -1,107 +1,118 @@
-"""A track to its shots, in one pass and constant memory.
+"""A track to its shots and their parts, in one pass and constant memory.
 
-Which frames a shot needs is known only once it ends, so ten pictures a second are kept, already
-scaled, and the samples are drawn from those.
+Which frames a part needs is known only once it ends, so its snapshots are kept, already scaled,
+and the samples are drawn from those.
 """
 
-import math
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from clipsay.video.container import UnreadableError
-from clipsay.video.cuts import THUMBNAIL, mark_cuts
+from clipsay.video.cuts import mark_cuts
 from clipsay.video.footage import SLACK, Footage, Pixels, Sampling, gather
-from clipsay.video.playback import NO_FRAMES, Playback
+from clipsay.video.playback import Playback
 from clipsay.video.scaling import Scaler
+from clipsay.video.snapshots import STILL, Snapshot, at_intervals, take_snapshots
 from clipsay.video.track import Track
+from clipsay.video.transitions import mark_transitions
 
-LONGEST = 10.0  # seconds that one sentence can cover
+LONGEST = 10.0  # seconds of movement that one sentence can cover
 _LEEWAY = 0.5  # seconds by which a part may overrun, rather than be split
-_SHORTEST = 0.3  # seconds; a cut nearer than this to the last boundary or the end leaves a sliver
-_RATE = 10  # pictures kept each second
-
-
-@dataclass(frozen=True)
-class _Glimpse:
-    time: float
-    pixels: dict[int, Pixels]  # by size
-
-    @property
-    def thumbnail(self) -> Pixels:
-        return self.pixels[THUMBNAIL]
+_SHORTEST = 0.3  # seconds; a boundary nearer than this to another leaves a sliver
+_PAUSE = 1.0  # seconds without motion that are worth a part at either end of a still shot
 
 
 def split_track(
     track: Track, samplings: Sequence[Sampling], start: float, end: float
 ) -> Iterator[Footage]:
-    sizes = {THUMBNAIL, *(sampling.size for sampling in samplings)}
-    marked = mark_cuts(_glimpses(track, sizes, start, end))
-    for part in _parts(marked, samplings, start, end):
+    pictures = Playback(track).pictures(start + SLACK, end, at_intervals(start, end))
+    sizes = {sampling.size for sampling in samplings}
+    snapshots = take_snapshots(pictures, Scaler(track.has_alpha), sizes, start, end)
+    for part in _parts(mark_transitions(mark_cuts(snapshots)), samplings, start, end):
         yield replace(part, warning=track.take_warning(part.end))
 
 
-def _glimpses(track: Track, sizes: set[int], start: float, end: float) -> Iterator[_Glimpse]:
-    def ticks_before(time: float) -> int:
-        return max(math.ceil((min(time, end) - start - SLACK) * _RATE), 0)
-
-    def wants(time: float, until: float) -> bool:
-        return ticks_before(time) < ticks_before(until)
-
-    scale, was_key, latest = Scaler(track.has_alpha), True, -math.inf
-    for picture in Playback(track).pictures(start + SLACK, end, wants):
-        time, frame = picture.time, picture.frame
-        # Encoders put a keyframe at a cut, so looking at those finds most cuts to the frame.
-        if (picture.wanted or (frame.key_frame and not was_key)) and latest < time < end:
-            latest = time
-            yield _Glimpse(time, {size: scale(frame, size) for size in sizes})
-        was_key = frame.key_frame
-    if latest == -math.inf:
-        raise UnreadableError(NO_FRAMES)
-
-
 def _parts(
-    marked: Iterable[tuple[_Glimpse, bool]], samplings: Sequence[Sampling], start: float, end: float
+    snapshots: Iterable[Snapshot], samplings: Sequence[Sampling], start: float, end: float
 ) -> Iterator[Footage]:
-    take = _Take(samplings, start)
-    for glimpse, is_cut in marked:
-        yield from take.shed(glimpse.time)
-        if is_cut and take.start + _SHORTEST < glimpse.time < end - _SHORTEST:
-            yield from take.finish(glimpse.time)
-            take = _Take(samplings, glimpse.time, after_cut=True)
-        take.glimpses.append(glimpse)
-    yield from take.shed(end)
-    yield from take.finish(end)
+    shot = _Shot(samplings, start, after_cut=False)
+    for snapshot in snapshots:
+        if snapshot.starts_shot and shot.start + _SHORTEST < snapshot.time < end - _SHORTEST:
+            yield from shot.finish(snapshot.time)
+            shot = _Shot(samplings, snapshot.time, after_cut=True)
+        shot.add(snapshot)
+        yield from shot.finished_parts(snapshot.time)
+    yield from shot.finish(end)
 
 
-class _Take:
-    """What is left to hand out of the shot that is running."""
+class _Shot:
+    """The shot that is running. A stretch without motion is one part, however long."""
 
-    def __init__(self, samplings: Sequence[Sampling], start: float, after_cut: bool = False):
+    def __init__(self, samplings: Sequence[Sampling], start: float, after_cut: bool) -> None:
         self.start = start
-        self.glimpses: list[_Glimpse] = []
-        self._samplings = samplings
-        self._after_cut = after_cut
+        self._samplings, self._after_cut = samplings, after_cut
+        self._done = start  # Parts up to here have been handed out.
+        self._snapshots: list[Snapshot] = []
+        self._stills: deque[tuple[float, float]] = deque()
+        self._has_still = False
+        self._first_motion = self._last_motion = start
 
-    def shed(self, now: float) -> Iterator[Footage]:
-        """Full-length parts, as long as half a part remains."""
-        while self.glimpses and now - self.start > 1.5 * LONGEST:
-            yield self._part(self.start + LONGEST)
+    def add(self, snapshot: Snapshot) -> None:
+        if snapshot.in_transition:
+            return
+        if not self._snapshots or snapshot.pixels is not self._snapshots[-1].pixels:
+            self._snapshots.append(snapshot)
+        if snapshot.motion and snapshot.time > self.start + _SHORTEST:
+            self._end_pause(snapshot.time, STILL)
+
+    def finished_parts(self, now: float) -> Iterator[Footage]:
+        if now - self.start <= LONGEST + _LEEWAY:
+            return
+        while self._stills and self._stills[0][1] < now - _SHORTEST:
+            yield from self._up_to_still(*self._stills.popleft())
+        while not self._stills and self._last_motion - self._done > 1.5 * LONGEST:
+            yield self._part(self._done + LONGEST)
 
     def finish(self, end: float) -> Iterator[Footage]:
         if end - self.start > LONGEST + _LEEWAY:
-            yield self._part((self.start + end) / 2)
-        yield self._part(end)
+            self._end_pause(end, _PAUSE if self._has_still else STILL)
+            for since, until in self._stills:
+                yield from self._up_to_still(since, end if until > end - _SHORTEST else until)
+        yield from self._moving(end)
+
+    def _end_pause(self, time: float, shortest: float) -> None:
+        if time - self._last_motion >= shortest:
+            if not self._has_still and self._first_motion >= self._done + _PAUSE:
+                self._stills.append((self.start, self._first_motion))
+            self._stills.append((self._last_motion, time))
+            self._has_still = True
+        if self._last_motion == self.start:
+            self._first_motion = time
+        self._last_motion = time
+
+    def _up_to_still(self, since: float, until: float) -> Iterator[Footage]:
+        if since > self._done:
+            yield from self._moving(max(since, self._done + _SHORTEST))
+        yield self._part(until)
+
+    def _moving(self, end: float) -> Iterator[Footage]:
+        while end - self._done > 1.5 * LONGEST:
+            yield self._part(self._done + LONGEST)
+        if end - self._done > LONGEST + _LEEWAY:
+            yield self._part((self._done + end) / 2)
+        if end > self._done:
+            yield self._part(end)
 
     def _part(self, end: float) -> Footage:
-        frames = gather(self._samplings, self.start, end, self._look)
-        part = Footage(self.start, end, frames, after_cut=self._after_cut)
-        del self.glimpses[: self._at(end)]
-        self.start, self._after_cut = end, False
+        frames = gather(self._samplings, self._done, end, self._look)
+        part = Footage(self._done, end, frames, after_cut=self._after_cut)
+        del self._snapshots[: self._at(end)]
+        self._done, self._after_cut = end, False
         return part
 
     def _look(self, instant: float, size: int) -> Pixels:
-        return self.glimpses[self._at(instant)].pixels[size]
+        return self._snapshots[self._at(instant)].pixels[size]
 
     def _at(self, time: float) -> int:
-        return max(bisect_right(self.glimpses, time, key=lambda glimpse: glimpse.time) - 1, 0)
+        return max(bisect_right(self._snapshots, time, key=lambda each: each.time) - 1, 0)

@@ -1,0 +1,101 @@
+"""Whether anything happens from one picture to the next, besides noise and a ticking clock."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clipsay.video.footage import Pixels
+
+SIDE = 128  # pixels of the pictures compared, at which a distant person still covers a few
+
+Levels = NDArray[np.int16]
+Mask = NDArray[np.bool_]
+
+_CELL = 4  # pixels a side
+_CELLS = SIDE // _CELL
+_FAINTEST, _PLAIN = 16, 60  # levels of 255: a change that counts without noise, and with any
+_NOISE_FACTOR = 4.5  # of the usual difference between neighbours, which is 1.1 deviations
+_EXPOSURE = 10  # levels by which the whole picture may drift
+_LEAST = 80  # levels beyond that, over all pixels and colours together
+_LEARNING, _BUSY = 0.15, 0.6  # a cell is busy after about six seconds of change
+_MOST_BUSY = 0.03  # of the cells; more is a subject, and no counter or cursor
+_LINE, _MARGIN = 5, 7  # cells: the height of a line of text, and how far in an overlay may be
+_TICK = 0.5  # seconds at least between two changes of a clock
+
+
+class MotionDetector:
+    """Compares each picture with the last one that changed, so slow movement adds up."""
+
+    def __init__(self) -> None:
+        self._reference: Levels | None = None
+        self._previous = np.zeros((SIDE, SIDE, 3), np.int16)
+        self._activity = np.zeros((_CELLS, _CELLS))  # the share of recent seconds with a change
+        self._this_second = np.zeros((_CELLS, _CELLS), bool)
+        self._ignored = np.zeros((_CELLS, _CELLS), bool)
+        self._second, self._ticked_at = 0, -math.inf
+
+    def __call__(self, time: float, pixels: Pixels) -> float:
+        """The share of the picture in which something happened."""
+        picture = pixels.astype(np.int16)
+        previous, self._previous = self._previous, picture
+        if self._reference is None:
+            self._reference = picture.copy()
+        if int(time) != self._second:
+            self._second = int(time)
+            self._learn()
+        excess = _excess(self._reference, picture)
+        changed = excess > 0
+        if not changed.any() or excess[changed].sum() < _LEAST:
+            return 0.0
+        cells = changed.reshape(_CELLS, _CELL, -1).any(1).reshape(_CELLS, _CELLS, -1).any(2)
+        self._this_second |= cells
+        new = cells & ~self._ignored
+        changed &= _spread(new)
+        is_slight = excess[changed].sum() < _LEAST
+        if not is_slight and not self._is_clock(time, new, changed, previous, picture):
+            self._reference = picture.copy()
+            return float(new.mean())
+        np.copyto(self._reference, picture, where=_spread(cells & ~new if is_slight else cells))
+        return 0.0
+
+    def _learn(self) -> None:
+        """A small place that never rests holds a counter, a cursor or a leaf."""
+        self._activity += _LEARNING * (self._this_second - self._activity)
+        self._this_second[:] = False
+        busy = self._activity > _BUSY
+        self._ignored[:] = False
+        if busy.mean() <= _MOST_BUSY:
+            for row, column in np.argwhere(busy):
+                self._ignored[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = True
+
+    def _is_clock(self, time: float, cells: Mask, changed: Mask, old: Levels, new: Levels) -> bool:
+        """Marks turn into other marks, all at once, on one line at the edge or beside a counter."""
+        rows, may_tick = cells.any(1), self._ignored.any(1)
+        may_tick[:_MARGIN] = may_tick[-_MARGIN:] = True
+        if time < self._ticked_at + _TICK or rows.sum() > _LINE or not may_tick[rows].all():
+            return False
+        steps = np.abs(new - old)[changed]
+        if np.mean(steps > _FAINTEST / 2) < 0.9:
+            return False
+        down, across, _ = changed.nonzero()
+        box = tuple(slice(max(each.min() - 2, 0), each.max() + 3) for each in (down, across))
+        if min(np.ptp(each[box], (0, 1)).max() for each in (old, new)) < steps.max() / 2:
+            return False
+        self._ticked_at = time
+        return True
+
+
+def _excess(old: Levels, new: Levels) -> Levels:
+    """By how much each value has changed more than noise would change it."""
+    difference = new - old
+    rows = difference[::8, :, 1]
+    drift = min(max(int(rows.mean()), -_EXPOSURE), _EXPOSURE)
+    # Noise differs between pixels that are near each other, and what moves mostly does not.
+    noise = float(np.abs(rows[:, 2:] - rows[:, :-2]).clip(max=_FAINTEST).mean())
+    return np.abs(difference - drift) - int(min(_FAINTEST + _NOISE_FACTOR * noise, _PLAIN))
+
+
+def _spread(cells: Mask) -> Mask:
+    """From cells to their pixels."""
+    return cells.repeat(_CELL, 0).repeat(_CELL, 1)[..., None]

@@ -1,0 +1,63 @@
+"""Ten small pictures a second, from which shots are found and their frames are drawn."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from clipsay.video.container import UnreadableError
+from clipsay.video.footage import SLACK, Pixels
+from clipsay.video.motion import SIDE, MotionDetector
+from clipsay.video.playback import NO_FRAMES, Picture, Wants
+from clipsay.video.scaling import Scaler
+
+THUMBNAIL = 32  # pixels a side
+STILL = 5.0  # seconds without motion, from which footage counts as unchanging
+_RATE = 10  # snapshots a second
+
+
+@dataclass
+class Snapshot:
+    time: float
+    small: Pixels
+    motion: float  # the share of the picture in which something has just happened
+    pixels: dict[int, Pixels]  # by size; one and the same throughout unchanging footage
+    starts_shot: bool = False
+    in_transition: bool = False
+
+    @cached_property
+    def thumbnail(self) -> Pixels:
+        image = Image.fromarray(self.small)
+        return np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR))
+
+
+def at_intervals(start: float, end: float) -> Wants:
+    """Wants the frames that are on show at each tenth of a second."""
+
+    def ticks_before(time: float) -> int:
+        return max(math.ceil((min(time, end) - start - SLACK) * _RATE), 0)
+
+    return lambda time, until: ticks_before(time) < ticks_before(until)
+
+
+def take_snapshots(
+    pictures: Iterable[Picture], scale: Scaler, sizes: Collection[int], start: float, end: float
+) -> Iterator[Snapshot]:
+    detect, was_key = MotionDetector(), True
+    latest, moved_at, pixels = -math.inf, math.inf, dict[int, Pixels]()
+    for picture in pictures:
+        time, frame = picture.time, picture.frame
+        # Encoders put a keyframe at a cut, so looking at those finds most cuts to the frame.
+        is_new_key, was_key = frame.key_frame and not was_key and time > start, frame.key_frame
+        if (picture.wanted or is_new_key) and latest < time < end:
+            latest, small = time, scale(frame, SIDE)
+            motion = detect(time, small)
+            moved_at = time if motion else min(moved_at, time)
+            if time < moved_at + STILL:
+                pixels = {size: scale(frame, size) for size in sizes}
+            yield Snapshot(time, small, motion, pixels)
+    if latest == -math.inf:
+        raise UnreadableError(NO_FRAMES)
