@@ -19,7 +19,7 @@ _REACH = 4  # pixels that a block may move
 _NOISE = 6  # levels of 255
 _SAME_COLOURS = 0.08  # share of recoloured pixels under which it is not worth matching blocks
 
-_SLIDE = 1.2  # seconds for which a slide is on show, at least
+_SLIDE = 1.25  # seconds for which a slide is on show, at least
 _SLIDE_AREA = 0.01  # the least share of the picture that changes with it
 _PLAIN = 0.4  # the least share of it that is plain background
 _REPLACED = 0.2  # the least share of its marks that go, and of the next one's that come

@@ -48,7 +48,8 @@ class MotionDetector:
         changed = excess > 0
         if not changed.any() or excess[changed].sum() < _LEAST:
             return 0.0
-        cells = changed.reshape(_CELLS, _CELL, -1).any(1).reshape(_CELLS, _CELLS, -1).any(2)
+        rows = changed.reshape(_CELLS, _CELL, -1).max(1)
+        cells = rows.reshape(_CELLS, _CELLS, -1).max(2)
         self._this_second |= cells
         new = cells & ~self._ignored
         changed &= _spread(new)
@@ -71,7 +72,7 @@ class MotionDetector:
 
     def _is_clock(self, time: float, cells: Mask, changed: Mask, old: Levels, new: Levels) -> bool:
         """Marks turn into other marks, all at once, on one line at the edge or beside a counter."""
-        rows, may_tick = cells.any(1), self._ignored.any(1)
+        rows, may_tick = cells.max(1), self._ignored.max(1)
         may_tick[:_MARGIN] = may_tick[-_MARGIN:] = True
         if time < self._ticked_at + _TICK or rows.sum() > _LINE or not may_tick[rows].all():
             return False
