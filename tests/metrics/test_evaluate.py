@@ -171,6 +171,12 @@ def test_a_table_without_captions_is_the_file_that_is_blamed(command, files, tmp
         )
 
 
+def test_references_that_are_all_empty_are_the_file_that_is_blamed(files, tmp_path):
+    (table := tmp_path / "table.csv").write_text("id,caption\n1,\n2,\n3, \n")
+    with pytest.raises(DatasetError, match=r"table\.csv: every reference caption is empty"):
+        evaluate(files[0], table)
+
+
 @pytest.mark.parametrize("stray", ["\n", "\r\n", "\r", "\u2028", "\t", " ||| "])
 def test_a_separator_in_one_caption_shifts_no_other_score(stray):
     def scored(gap):

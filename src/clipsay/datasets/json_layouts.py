@@ -41,12 +41,23 @@ def _values(text: str) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             begun = f" in the value that line {line} begins" if 1 < line < error.lineno else ""
+            cause = _cause(error)
             raise DatasetError(
-                f"line {error.lineno}, column {error.colno}: not valid JSON{begun}: {error.msg}"
+                f"line {error.lineno}, column {error.colno}: not valid JSON{begun}: {cause}"
             ) from error
         except (RecursionError, ValueError) as error:
             raise DatasetError(f"line {line}: a value is too deep or too long") from error
         yield f"line {line}", value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser says only what it expected, so the usual slips are named here."""
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if after.startswith(("//", "/*", "#", "```")):
+        return "remove the comment or code fence"
+    if before.endswith(",") and after.startswith(("]", "}")):
+        return "remove the comma after the last item"
+    return error.msg
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -72,7 +72,10 @@ def _refuse_headless_table(lines: list[str], tabbed: bool) -> None:
         table = "a table that has the captions first"
     else:
         return
-    raise DatasetError(f"{table} needs a header, with 'caption' and {_NAME_COLUMNS}")
+    first = next(line for line in lines if re.search("[\t,;]", line))
+    raise DatasetError(
+        f"{table} needs a header, with 'caption' and {_NAME_COLUMNS}; it begins {quote(first)}"
+    )
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -21,7 +21,10 @@ Item = TypeVar("Item", Clip, Timeline)
 def read_references(source: Source, split: str | None, ids: FilePath | None) -> list[Clip]:
     if isinstance(source, str | os.PathLike):
         mapping = None if ids is None else Path(ids)
-        return read_dataset(Path(source), split=split, ids=mapping, captioned=True)
+        clips = read_dataset(Path(source), split=split, ids=mapping, captioned=True)
+        if not any(any(clip.captions) for clip in clips):
+            raise DatasetError(f"{os.fspath(source)}: every reference caption is empty")
+        return clips
     if split is not None or ids is not None:
         raise UsageError("split and ids apply only to references in a file")
     return read_clips(source)
