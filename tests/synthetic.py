@@ -120,7 +120,10 @@ def write(
     muxer_options=None,
     times=None,  # of each frame, for a variable rate
     delay=0,  # seconds added to each of the picture's timestamps
-    sound=0,  # seconds of silence, from timestamp zero
+    sound=0,  # seconds of it, from timestamp zero
+    tone=np.zeros_like,  # its samples, from their times
+    sound_codec="aac",
+    layout="mono",
     cover=None,  # "marked" or "unmarked": a still picture as the first video stream
     turn=0,  # degrees anticlockwise by which a player must turn the stored picture
     mirror=False,
@@ -148,7 +151,7 @@ def write(
             context.color_primaries, context.colorspace = ColorPrimaries.BT2020, 9
         if matrix is not None:
             context.colorspace = matrix
-        silence = _silence(container, sound) if sound else []
+        heard = _sound(container, sound, sound_codec, tone, layout) if sound else []
         if still:
             container.mux(_encode_cover(still))
         for time in times:
@@ -165,14 +168,14 @@ def write(
             frame.pts, frame.time_base = round((time + delay) / clock), clock
             _mux(container, stream.encode(frame), fps)
         _mux(container, stream.encode(), fps)
-        container.mux(silence)
+        container.mux(heard)
     return path
 
 
 def write_song(path, cover="marked", codec="aac"):
     with av.open(f"file:{path}", "w") as container:
         still = cover and _add_cover(container, marked=cover == "marked")
-        silence = _silence(container, 5, codec)
+        silence = _sound(container, 5, codec)
         container.mux([*(_encode_cover(still) if still else []), *silence])
     return path
 
@@ -256,10 +259,10 @@ def _encode_cover(stream):
     return [*stream.encode(_as_frame(scene(99)(0, 320, 320))), *stream.encode()]
 
 
-def _silence(container, seconds, codec="aac"):
-    stream = container.add_stream(codec, 8000, layout="mono")
-    samples = np.zeros((1, round(8000 * seconds)), np.float32)
-    frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+def _sound(container, seconds, codec, tone=np.zeros_like, layout="mono"):
+    stream = container.add_stream(codec, 8000, layout=layout)
+    samples = np.tile(tone(np.arange(round(8000 * seconds)) / 8000), (stream.channels, 1))
+    frame = av.AudioFrame.from_ndarray(samples.astype(np.float32), "fltp", layout)
     frame.sample_rate, frame.pts = 8000, 0
     return [*stream.encode(frame), *stream.encode()]
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from clipsay.outputs.subtitles import subtitles
     from clipsay.pipeline.model import Model, load_model
     from clipsay.pipeline.saving import write_captions
+    from clipsay.pipeline.splitting import split
     from clipsay.report.writing import write_report
     from clipsay.results import Caption, Failure, Hit, Tag, Word
 
@@ -26,6 +27,7 @@ __all__ = [
     "Word",
     "evaluate",
     "load_model",
+    "split",
     "subtitles",
     "write_captions",
     "write_report",
@@ -40,6 +42,7 @@ _HOMES: dict[str, str] = {
     "Word": "clipsay.results",
     "Model": "clipsay.pipeline.model",
     "load_model": "clipsay.pipeline.model",
+    "split": "clipsay.pipeline.splitting",
     "subtitles": "clipsay.outputs.subtitles",
     "write_captions": "clipsay.pipeline.saving",
     "write_report": "clipsay.report.writing",

@@ -17,6 +17,7 @@ from clipsay.cli.ray_option import RayCommand
 from clipsay.cli.report import report
 from clipsay.cli.search import search
 from clipsay.cli.serve import serve
+from clipsay.cli.split import split
 from clipsay.cli.tag import tag
 from clipsay.cli.train import train
 from clipsay.errors import ClipsayError, UsageError
@@ -26,6 +27,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions
 app.command(cls=RayCommand)(caption)
 app.command()(check)
 app.command()(tag)
+app.command()(split)
 app.command()(search)
 app.command()(evaluate)
 app.command()(train)

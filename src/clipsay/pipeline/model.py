@@ -30,6 +30,7 @@ from clipsay.models.config import Style
 from clipsay.models.folder import BUNDLED, ModelFolder
 from clipsay.pipeline.cache import CaptionCache
 from clipsay.pipeline.captioning import Options, Span, caption_clips
+from clipsay.pipeline.splitting import split
 from clipsay.results import Caption, Failure, Hit, Results, Tag
 from clipsay.search.confirming import PATIENCE, confirmed
 from clipsay.search.index import Index
@@ -161,6 +162,8 @@ class Model:
         claims = read_labels(labels)
         inputs = expand(paths, videos, start, end, exclude=exclude)
         return tag_clips(inputs, claims, self.clip_checker)
+
+    split = split
 
     def search(
         self,

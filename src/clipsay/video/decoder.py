@@ -11,8 +11,8 @@ from queue import Empty, SimpleQueue
 from threading import RLock, Semaphore, Thread
 from typing import IO, Any, Self, cast
 
-from clipsay.errors import VideoError
-from clipsay.video.footage import Footage, Sampling
+from clipsay.errors import ClipsayError, VideoError
+from clipsay.video.footage import Excerpt, Excerpts, Footage, Sampling
 from clipsay.video.worker import Request, Signal
 
 # Not multiprocessing, which runs the caller's script again in the child.
@@ -21,7 +21,7 @@ _READ_AHEAD = 2  # shots decoded before the caller asks for them
 
 
 class Decoder:
-    """`sample`, `shots` and `duration`, from any thread. Calls that overlap get a child each."""
+    """The methods of a `Reader`, from any thread. Calls that overlap get a child each."""
 
     def __init__(self, patience: float = 30.0) -> None:
         """`patience`: seconds in which nothing is read or decoded, after which a file has hung."""
@@ -63,6 +63,22 @@ class Decoder:
     ) -> Iterator[Footage]:
         return self._ask(Request("shots", str(path), (list(samplings), start, end)))
 
+    def excerpts(
+        self,
+        path: str | Path,
+        shortest: float,
+        longest: float,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> Excerpts:
+        [found] = self._ask(Request("excerpts", str(path), (shortest, longest, start, end)))
+        return cast(Excerpts, found)
+
+    def write_excerpts(
+        self, path: str | Path, jobs: Sequence[tuple[Excerpt, Path]]
+    ) -> Iterator[Path]:
+        return self._ask(Request("write_excerpts", str(path), (list(jobs),)))
+
     @property
     def _pool(self) -> "_Pool":
         return self._pools.setdefault(os.getpid(), _Pool())
@@ -73,7 +89,7 @@ class Decoder:
         try:
             child.send(request)
             while (reply := child.receive(request.path, self._patience)) is not Signal.DONE:
-                if isinstance(reply, VideoError):
+                if isinstance(reply, ClipsayError):
                     reusable = True
                     raise reply
                 yield reply

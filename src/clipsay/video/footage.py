@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,33 @@ class Footage:
     warning: str | None = None  # where a truncated file stopped, or a damaged one lost frames
     after_cut: bool = False  # it starts at a cut, and not where a long take was split
     aspect: float | None = None  # width over height in a player; only `sample` measures it
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A span of a video, as so many frames at a steady rate."""
+
+    start: float
+    frames: int
+    rate: Fraction
+
+    @property
+    def end(self) -> float:
+        return self.start + float(self.frames / self.rate)
+
+    def instants(self) -> Seconds:
+        """The middle of each frame, so that a stamp that is a little off changes nothing."""
+        return self.start + (np.arange(self.frames) + 0.5) / float(self.rate)
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    """Each of one shot, and a count of the shots that gave none."""
+
+    found: tuple[Excerpt, ...]
+    too_short: int
+    black: int
+    warning: str | None
 
 
 def gather(

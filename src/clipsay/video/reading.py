@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clipsay.errors import VideoError
-from clipsay.video.footage import Footage, Pixels, Sampling
+from clipsay.video.footage import Excerpt, Excerpts, Footage, Pixels, Sampling
 
 if TYPE_CHECKING:
     from clipsay.video.track import Track
@@ -52,6 +52,29 @@ class Reader:
 
         with self._open(path) as track:
             yield from split_track(track, samplings, *_span(path, track, start, end))
+
+    def excerpts(
+        self,
+        path: str | Path,
+        shortest: float,
+        longest: float,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> Excerpts:
+        """Spans of these lengths, in seconds, that hold no cut and no part of a transition."""
+        from clipsay.video.excerpts import find_excerpts
+
+        with self._open(path) as track:
+            return find_excerpts(track, *_span(path, track, start, end), shortest, longest)
+
+    def write_excerpts(
+        self, path: str | Path, jobs: Sequence[tuple[Excerpt, Path]]
+    ) -> Iterator[Path]:
+        """Each excerpt, in order of time, to its own MP4 file. Gives each when it is whole."""
+        from clipsay.video.encoding import write_excerpts
+
+        with self._open(path) as track:
+            yield from write_excerpts(track, jobs)
 
     @contextmanager
     def _open(self, path: str | Path) -> Iterator["Track"]:

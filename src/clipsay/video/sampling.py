@@ -26,11 +26,10 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
             sizes[instant].add(sampling.size)
     instants = sorted(sizes)
 
-    playback, scale = Playback(track), Scaler(track.has_alpha)
-    runs = (_play(playback, stretch) for stretch in _stretches(track, instants))
+    scale = Scaler(track.has_alpha)
     looks: dict[tuple[float, int], Pixels] = {}
     aspect = None
-    for frame, shown_at in _on_show(chain.from_iterable(runs), instants):
+    for frame, shown_at in frames_on_show(track, instants):
         aspect = aspect or shown_aspect(frame, track.stream.sample_aspect_ratio)
         for size in set().union(*(sizes[instant] for instant in shown_at)):
             looks.update(dict.fromkeys([(at, size) for at in shown_at], scale(frame, size)))
@@ -49,6 +48,15 @@ def sample_frames(
 
     sampled = gather(samplings, start, end, lambda instant, size: convert(int(instant * fps), size))
     return Footage(start, end, sampled)
+
+
+def frames_on_show(
+    track: Track, instants: Sequence[float]
+) -> Iterator[tuple[VideoFrame, Sequence[float]]]:
+    """Each frame that is on show at some of these sorted instants, and at which."""
+    playback = Playback(track)
+    runs = (_play(playback, stretch) for stretch in _stretches(track, instants))
+    return _on_show(chain.from_iterable(runs), instants)
 
 
 def _stretches(track: Track, instants: Sequence[float]) -> list[list[float]]:
@@ -71,7 +79,7 @@ def _play(playback: Playback, instants: Sequence[float]) -> Iterator[Picture]:
 def _on_show(
     pictures: Iterable[Picture], instants: Sequence[float]
 ) -> Iterator[tuple[VideoFrame, Sequence[float]]]:
-    """Each frame that is on show at some instants. The first also stands for those before it."""
+    """The first frame also stands for the instants before it."""
     shown, done, latest = None, 0, -math.inf
     for picture in pictures:
         if picture.time < latest and not picture.wanted:  # A seek has landed in what was played.

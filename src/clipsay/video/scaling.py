@@ -14,7 +14,7 @@ from clipsay.video import hdr
 from clipsay.video.footage import Pixels
 
 # FFmpeg widens the bilinear kernel as it shrinks, as Pillow does for the backbones' training.
-FLAGS = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_FLAGS = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _HDR: dict[int, hdr.ToNits] = {
     ColorTrc.SMPTE2084: hdr.pq_to_nits,
     ColorTrc.ARIB_STD_B67: hdr.hlg_to_nits,
@@ -44,18 +44,19 @@ class Scaler:
         size = (width, height or width)[:: -1 if is_turned(self._matrix) else 1]
         frame.colorspace = colour_matrix(frame)
         if to_nits := _HDR.get(frame.color_trc):
-            pixels = hdr.to_sdr(to_nits(self._scale(frame, size, "rgb48le")))
+            # Planar: FFmpeg 8.1 garbles packed 16-bit RGB when the height does not change.
+            pixels = hdr.to_sdr(to_nits(self._scale(frame, size, "gbrp16le")))
         elif frame.colorspace == _YCGCO and not frame.format.is_rgb:
             pixels = self._from_ycgco(frame, size)
         else:
             pixels = self._scale(self._opaque(frame), size, "rgb24")
-        return _upright(pixels, self._matrix)
+        return upright(pixels, self._matrix)
 
     def _scale(self, frame: VideoFrame, size: tuple[int, ...], layout: str) -> NDArray[Any]:
         # FFmpeg scales the two fields of an interlaced frame apart; taking one leaves no combs.
         fields = 2 if frame.interlaced_frame else 1
         scaled = self._reformatters[size, layout].reformat(
-            frame, size[0], size[1] * fields, layout, interpolation=FLAGS, threads=1
+            frame, size[0], size[1] * fields, layout, interpolation=_FLAGS, threads=1
         )
         return scaled.to_ndarray(channel_last=True)[::fields]
 
@@ -96,6 +97,13 @@ def colour_matrix(frame: VideoFrame) -> int:
     return BT709 if long >= 1280 or short > 576 else _BT601
 
 
+def is_ordinary(frame: VideoFrame) -> bool:
+    """Whether its planes show the picture as they are: progressive, opaque YCbCr, and not HDR."""
+    is_ycbcr = not frame.format.is_rgb and frame.colorspace != _YCGCO
+    is_special = frame.interlaced_frame or frame.color_trc in _HDR or _may_be_transparent(frame)
+    return is_ycbcr and not is_special
+
+
 def shown_aspect(frame: VideoFrame, pixel_aspect: Fraction | None) -> float:
     """Width over height as a player shows the frame, which its square has lost."""
     aspect = float(pixel_aspect or 1) * frame.width / frame.height
@@ -118,7 +126,7 @@ def _may_be_transparent(frame: VideoFrame) -> bool:
     return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
 
 
-def _upright(pixels: Pixels, matrix: NDArray[np.int64]) -> Pixels:
+def upright(pixels: Pixels, matrix: NDArray[np.int64]) -> Pixels:
     (a, b), (c, d) = matrix
     if is_turned(matrix):
         pixels, a, d = pixels.swapaxes(0, 1), c, b

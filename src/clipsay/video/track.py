@@ -70,7 +70,9 @@ class Track:
         self._origin = self.start = 0.0
         self._damaged_at = math.inf
         self.x264_build: str | None = None  # The encoder's version, which only one packet tells.
+        self.shifts = [0.0]  # from the file's clock to ours: at the start, and after each splice
         self._origin, self.start = self._find_start()
+        self.shifts = [-self._origin]
         self.end, last = self._find_end()
         self.truncated = self._is_truncated(last)
         if not self.truncated:
@@ -255,6 +257,8 @@ class Track:
             longest = _CLOCK_JUMP if any(corrupt) or self._format == "mpeg" else _LONGEST_HOLD
             if self._spliced and due is not None and not -_NOTICEABLE < stored - due < longest:
                 shift, stored = shift + due - stored, due
+                if shift not in self.shifts:
+                    self.shifts.append(shift)
             time, due = stored, stored + length
             if self.stamps_frames and packet.pts is not None:
                 time = packet.pts * self._tick + shift

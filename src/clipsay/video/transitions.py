@@ -107,16 +107,18 @@ def _with_margins(window: Sequence[Snapshot], first: int, last: int) -> Iterator
 def _is_transition(frames: Floats, steps: Floats, first: int, last: int) -> bool:
     old, new = frames[first], frames[last]
     difference = _distance(old, new)
-    if difference < 2 or (likeness := _correlation(old, new)) > 0.85:
+    if difference < 2 or (likeness := correlation(old, new)) > 0.85:
         return False
     if _distance(old, frames[last : last + 6][-1]) > 1.4 * difference and not _is_flat(new):
         return False  # It is far from over, and a later run will hold more of it.
-    if _is_push(frames, steps.mean(1), first, last):
+    paces = steps.mean(1)
+    if _is_push(frames, paces, first, last):
         return _are_two_scenes(old, new)
     progress = _progress(frames[first : last + 1], old, new)
     middle = int(np.abs(progress - 0.5).argmin())
     share, between = progress[middle], frames[first + middle]
-    if abs(share - 0.5) > 0.25 or np.diff(progress).max() > 0.65:  # a cut
+    is_sudden = paces[first:last].max() > 0.75 * difference or _is_by_cuts(np.diff(progress))
+    if abs(share - 0.5) > 0.25 or is_sudden:
         return False
     blend = _distance(between, old + share * (new - old)) / difference
     errors = np.minimum(*(np.abs(between - end).reshape(-1, 3) @ _MEAN for end in (old, new)))
@@ -128,6 +130,13 @@ def _is_transition(frames: Floats, steps: Floats, first: int, last: int) -> bool
     is_whole = wipe < _EXACT_WIPE and likeness < 0.5 and _covers_all(old, new)
     is_swept = is_whole or (wipe < _WIPE_RESIDUAL and _has_sweeping_edge(steps, first, last))
     return is_swept and _are_two_scenes(old, new)
+
+
+def _is_by_cuts(advances: Floats) -> bool:
+    """By one, or by two around a shot that happens to look like a blend of its neighbours."""
+    second, largest = advances.argsort()[-2:]
+    is_two = abs(largest - second) > 2 and advances[largest] + advances[second] > 0.8
+    return bool(is_two or advances[largest] > 0.65)
 
 
 def _is_dissolve(old: Floats, between: Floats, new: Floats, share: float, residual: float) -> bool:
@@ -240,7 +249,7 @@ def _detail(frame: Floats) -> float:
     return 1 + sum(float(np.square(np.diff(frame, axis=axis)).mean()) for axis in (0, 1))
 
 
-def _correlation(one: Floats, other: Floats) -> float:
+def correlation(one: Floats, other: Floats) -> float:
     """Near 0 if either is flat."""
     one, other = (each.reshape(-1, 3) @ _MEAN for each in (one, other))
     one, other = one - one.mean(), other - other.mean()

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from importlib import import_module
@@ -13,7 +14,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO, Literal
 
-from clipsay.errors import VideoError
+from clipsay.errors import ClipsayError, VideoError
 from clipsay.video.reading import Reader
 
 _BEAT = 0.1  # seconds between signs of progress
@@ -21,7 +22,7 @@ _BEAT = 0.1  # seconds between signs of progress
 
 @dataclass(frozen=True)
 class Request:
-    method: Literal["duration", "sample", "shots"]
+    method: Literal["duration", "sample", "shots", "excerpts", "write_excerpts"]
     path: str
     arguments: tuple[Any, ...]
     folder: Path = field(default_factory=Path.cwd)  # the caller may have moved since the start
@@ -80,9 +81,9 @@ def _answer(request: Request, replies: _Replies) -> None:
     try:
         os.chdir(request.folder)
         result = getattr(Reader(replies.beat), request.method)(request.path, *request.arguments)
-        for reply in result if request.method == "shots" else [result]:
+        for reply in result if isinstance(result, Iterator) else [result]:
             replies.send(reply)
-    except VideoError as error:
+    except ClipsayError as error:
         replies.send(error)
     except Exception as error:
         replies.send(VideoError(f"{request.path}: the decoder failed: {error!r}"))
