@@ -1,4 +1,4 @@
-"""A grounded model's grammar and usage, and the sums that guide its search."""
+"""A grounded model's grammar and usage, and its search's running sums."""
 
 import numpy as np
 import pytest
@@ -10,12 +10,11 @@ from clipsay.backbones.graphs import Engine
 from clipsay.datasets import Clip, read_dataset
 from clipsay.features.store import FeatureStore
 from clipsay.models.folder import ModelFolder
-from clipsay.models.grounded.gist import aptness
-from clipsay.models.grounded.guide import SPECIFIC, Guide
-from clipsay.models.grounded.packing import unpack
+from clipsay.models.grounded.grounder import load_grounder, similarity
+from clipsay.models.grounded.ngrams import pad_sentences
+from clipsay.models.grounded.search import SPECIAL_TOKENS, SPECIFIC, SentenceScorer, shortlist
 from clipsay.models.grounded.settings import GROUNDER
-from clipsay.models.grounded.shortlist import MARKS, shortlist
-from clipsay.models.grounded.usage import ended
+from clipsay.models.grounded.training.examples import pairwise_cider
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.presets import preset
 from clipsay.training.train import train
@@ -54,18 +53,18 @@ def folder(grounded_settings, toy_dataset, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def grounder(folder):
-    return unpack(folder / GROUNDER)
+    return load_grounder(folder / GROUNDER)
 
 
 @pytest.fixture(scope="module")
-def numbered(folder):
+def tokens(folder):
     words = Vocabulary(ModelFolder.open(folder).config.words)
     return lambda text: words.encode(caption_words(text))
 
 
 @pytest.mark.parametrize("text", GRAMMATICAL)
-def test_what_is_grammatical(grounder, numbered, text):
-    assert grounder.usage.is_grammatical(numbered(text))
+def test_what_is_grammatical(grounder, tokens, text):
+    assert grounder.usage.is_grammatical(tokens(text))
 
 
 @pytest.mark.parametrize(
@@ -82,44 +81,58 @@ def test_what_is_grammatical(grounder, numbered, text):
         "a car is shown with a man is talking",
     ],
 )
-def test_what_is_not(grounder, numbered, text):
-    assert not grounder.usage.is_grammatical(numbered(text))
+def test_what_is_not(grounder, tokens, text):
+    assert not grounder.usage.is_grammatical(tokens(text))
 
 
-def test_a_word_in_the_wrong_part_is_strange(grounder, numbered):
+def test_a_word_in_the_wrong_part_is_penalised(grounder, tokens):
     sentences = "a man is swimming in a pool", "a table is swimming in a man"
-    usual, odd = grounder.usage.strangeness(ended(list(map(numbered, sentences))))
+    usual, odd = grounder.usage.unseen_ngram_penalty(pad_sentences(list(map(tokens, sentences))))
     assert usual == 0
     assert odd > 1
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
-@given(sentences=st.lists(st.lists(st.integers(MARKS, 60), max_size=12), min_size=1, max_size=4))
-def test_what_was_heard_is_never_strange_and_padding_changes_nothing(grounder, sentences):
+@given(
+    sentences=st.lists(
+        st.lists(st.integers(SPECIAL_TOKENS, 60), max_size=12), min_size=1, max_size=4
+    )
+)
+def test_what_was_seen_is_never_penalised_and_padding_changes_nothing(grounder, sentences):
     usage = grounder.usage
-    alone = [usage.strangeness(ended([sentence]))[0] for sentence in sentences]
-    np.testing.assert_allclose(usage.strangeness(ended(sentences)), alone, rtol=1e-6)
-    assert not usage.including(sentences).strangeness(ended(sentences)).any()
+    alone = [usage.unseen_ngram_penalty(pad_sentences([sentence]))[0] for sentence in sentences]
+    np.testing.assert_allclose(
+        usage.unseen_ngram_penalty(pad_sentences(sentences)), alone, rtol=1e-6
+    )
+    assert not usage.including(sentences).unseen_ngram_penalty(pad_sentences(sentences)).any()
 
 
-def test_the_guides_running_sums_are_those_of_the_whole_sentence(grounder):
-    random, concepts = np.random.default_rng(0), grounder.senses.concepts
-    sight = grounder.weigh(grounder.senses.watched.keys[:4], [])
-    words = shortlist(concepts, sight, 40)["words"]
-    guide = Guide(grounder, sight, words, SPECIFIC)
-    places, progress = random.integers(MARKS, len(words), 25), guide.start()
+def test_the_running_sums_are_those_of_the_whole_sentence(grounder):
+    random, concepts = np.random.default_rng(0), grounder.concepts
+    clip = grounder.score_frames(grounder.extractor.video_memory.keys[:4], [])
+    words = shortlist(concepts, clip, 40)["words"]
+    scorer = SentenceScorer(grounder, clip, words, SPECIFIC)
+    places, sums = random.integers(SPECIAL_TOKENS, len(words), 25), scorer.start()
     for length, place in enumerate(places, 1):
         said = np.unique(concepts.of_word[words[places[:length]]])
-        whole = aptness(
-            sight.pulls[said].sum(), np.square(grounder.gist.concepts[said].sum(0)).sum()
+        whole = similarity(
+            clip.relevance[said].sum(),
+            np.square(grounder.sentence_embedding.concepts[said].sum(0)).sum(),
         )
-        assert guide.worth(progress)[1][0, place] == pytest.approx(
-            SPECIFIC.aptness * whole, abs=1e-3
+        assert scorer.next_words(sums)[1][0, place] == pytest.approx(
+            SPECIFIC.similarity * whole, abs=1e-3
         )
-        progress = guide.after(progress, np.array([0]), np.array([place]))
+        sums = scorer.extend(sums, np.array([0]), np.array([place]))
 
 
 @pytest.mark.parametrize("beam", [1, None, 40])
-def test_any_beam_keeps_to_the_grammar(folder, grounder, numbered, toy_dataset, beam):
+def test_any_beam_keeps_to_the_grammar(folder, grounder, tokens, toy_dataset, beam):
     said = clipsay.load_model(folder, beam=beam).caption(toy_dataset.with_name("clip1.mp4"))
-    assert grounder.usage.is_grammatical(numbered(said.caption))
+    assert grounder.usage.is_grammatical(tokens(said.caption))
+
+
+def test_the_consensus_is_the_sentence_that_shares_most_with_the_rest():
+    sentences = [[1, 2, 3, 9], [1, 2, 3, 4], [8, 2, 3, 4], [5, 6, 7, 0]]
+    agreed = pairwise_cider(sentences, np.full(10, 0.5))
+    assert agreed.mean(1).argmax() == 1
+    np.testing.assert_allclose(agreed[3], [0, 0, 0, 1], atol=1e-6)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from clipsay.models.beam import beam_search
-from clipsay.models.grounded.training.consensus import agreement
 from clipsay.models.rules import Rules
 from clipsay.text.sentences import sentence
 from clipsay.text.vocabulary import END, START, UNKNOWN, Vocabulary
@@ -70,10 +69,3 @@ def test_sentences_are_whole_even_when_the_network_would_never_stop(beam):
 )
 def test_words_become_a_sentence(words, expected):
     assert sentence(words.split()) == expected
-
-
-def test_the_consensus_is_the_sentence_that_shares_most_with_the_rest():
-    sentences = [[1, 2, 3, 9], [1, 2, 3, 4], [8, 2, 3, 4], [5, 6, 7, 0]]
-    agreed = agreement(sentences, np.full(10, 0.5))
-    assert agreed.mean(1).argmax() == 1
-    np.testing.assert_allclose(agreed[3], [0, 0, 0, 1], atol=1e-6)

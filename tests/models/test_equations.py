@@ -145,12 +145,12 @@ def test_losses_and_gradients(build, batch, name, plain):
 def test_searching_steps_as_training_does(build, batch, name):
     model, inputs = build(name), batch()
     memory, state = model.encode(inputs.streams, inputs.mask)
-    reading = model.read(memory, state, inputs.captions)
+    unrolled = model.unroll(memory, state, inputs.captions)
     state = {key: value.expand(-1, 4, -1) for key, value in state.items()}
     for at, tokens in enumerate(inputs.previous.unbind(-1)):
         output, state, _ = model.step(memory, state, tokens)
         real = inputs.captions[..., at] != PAD
-        torch.testing.assert_close(output[real], reading.outputs[reading.rows[..., at][real]])
+        torch.testing.assert_close(output[real], unrolled.outputs[unrolled.rows[..., at][real]])
 
 
 @pytest.mark.parametrize("name", ["thvc", "boundary"])

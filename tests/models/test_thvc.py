@@ -76,8 +76,8 @@ def test_a_grown_model_inherits_each_word_and_label_by_name(build):
     labels = dict.fromkeys(parent.config.labels, ("new", "y", "x"))
     words = "cat", "runs", "a", "dog"
     child = type(parent)(parent.config.model_copy(update={"labels": labels, "words": words}))
-    assert child.unlike(parent) is None
+    assert child.mismatched_layer(parent) is None
     child.inherit(parent)
     assert torch.equal(child.motion_head.classify.bias[[2, 1]], parent.motion_head.classify.bias)
     assert torch.equal(child.embedding.weight[[6, 7, 5]], parent.embedding.weight[4:])
-    assert "_head" in build("thvc", "heads=false").unlike(parent)
+    assert "_head" in build("thvc", "heads=false").mismatched_layer(parent)

@@ -45,10 +45,10 @@ def experiment(
     tests = {str(path): read_test(path, ids, videos) for path in test or ()}
     store = open_store(config.recipe, files, device, precision)
 
-    from clipsay.experiments.running import Bench, run_experiment
+    from clipsay.experiments.running import Setup, run_experiment
 
     output = output or Path("runs", name)
-    tables = run_experiment(chosen, parts, tests, Bench(config, store, output, seeds, device))
+    tables = run_experiment(chosen, parts, tests, Setup(config, store, output, seeds, device))
     with atomic(output / f"{name}.md") as draft:
         draft.write_text(tables, encoding="utf-8")
     print(tables, end="")

@@ -45,10 +45,10 @@ _SCHEDULED = Variant("Scheduled sampling", "thvc-scheduled", _SAMPLING)
 _PROFESSOR = Variant("Professor forcing", "thvc-professor", ("strategy=professor_forcing",))
 
 _FLAT = ("hierarchy=false",)
-_UNAIDED = (*_FLAT, "prediction=0")
+_FLAT_NO_PREDICTION = (*_FLAT, "prediction=0")
 _BOUNDARY = (
-    Variant("BI", "bi", (*_UNAIDED, "boundary_encoder=false", "attention=false")),
-    Variant("BI+BD+SA", "bi-bd-sa", _UNAIDED),
+    Variant("BI", "bi", (*_FLAT_NO_PREDICTION, "boundary_encoder=false", "attention=false")),
+    Variant("BI+BD+SA", "bi-bd-sa", _FLAT_NO_PREDICTION),
     Variant("BI+BD+SA*+VP", "bi-bd-sa-vp-unshared", (*_FLAT, "shared_attention=false")),
     Variant("BI+BD+SA+VP", "bi-bd-sa-vp", _FLAT),
     Variant("BI+BD+SA+VP+HLM", "boundary"),

@@ -1,4 +1,4 @@
-"""A variant's score over several seeds, with the doubt that both seeds and test clips leave."""
+"""A variant's score over several seeds, with a bootstrap interval over seeds and test clips."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -26,7 +26,7 @@ from clipsay.training.validation import write_captions
 
 
 @dataclass(frozen=True)
-class Bench:
+class Setup:
     """What all of an experiment's runs share."""
 
     config: RunConfig
@@ -37,12 +37,12 @@ class Bench:
 
 
 def run_experiment(
-    experiment: Experiment, parts: Splits, tests: Mapping[str, Sequence[Clip]], bench: Bench
+    experiment: Experiment, parts: Splits, tests: Mapping[str, Sequence[Clip]], setup: Setup
 ) -> str:
     """Gives the tables, as Markdown. Finished runs and captions are not made again."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise UsageError("an experiment runs in one process; start it without torchrun")
-    configs = _configs(experiment, bench.config)
+    configs = _configs(experiment, setup.config)
     clips, validation = parts.training, parts.validation
     tests = ({"the test split": parts.test} if parts.test else {}) | dict(tests)
     if not tests:
@@ -51,29 +51,29 @@ def run_experiment(
         validation = validation and [clip for clip in validation if clip not in aside]
     if not validation:
         clips, validation = set_aside(clips, "validation")
-    _prepare(tests, [*clips, *validation], bench.store)
+    _prepare(tests, [*clips, *validation], setup.store)
 
-    first = bench.config.training.seed
+    first = setup.config.training.seed
     folders: dict[str, list[Path]] = {run: [] for run in configs}
-    for seed in range(first, first + bench.seeds):
+    for seed in range(first, first + setup.seeds):
         for run, config in configs.items():
             notice(f"{run}, seed {seed}:")
-            folders[run].append(folder := bench.output / run / f"seed-{seed}")
+            folders[run].append(folder := setup.output / run / f"seed-{seed}")
             seeded = config.with_changes([f"training.seed={seed}"])
-            train(clips, validation, seeded, folder, bench.store, device=bench.device)
+            train(clips, validation, seeded, folder, setup.store, device=setup.device)
 
-    doubt = "seeds and test clips" if bench.seeds > 1 else "test clips, which ignore a seed's luck"
+    resampled = "seeds and test clips" if setup.seeds > 1 else "test clips, but not over seeds"
     text = (
-        f"# {experiment.title}\n\nTraining clips: {len(clips)}. Seeds: {bench.seeds}. "
-        f"Means, with 95% intervals over {doubt}.\n"
+        f"# {experiment.title}\n\nTraining clips: {len(clips)}. Seeds: {setup.seeds}. "
+        f"Means, with 95% intervals over {resampled}.\n"
     )
     for name, test in tests.items():
         captions = {
-            variant: [_captions(each, variant.beam, test, bench) for each in folders[variant.run]]
+            variant: [_captions(each, variant.beam, test, setup) for each in folders[variant.run]]
             for variant in experiment.variants
         }
         truth = Truth([tuple(filter(str.strip, clip.captions)) for clip in test])
-        text += f"\n## On {name} ({_size(test, clips, bench.store)})\n\n"
+        text += f"\n## On {name} ({_size(test, clips, setup.store)})\n\n"
         text += report(experiment, captions, truth)
     return text
 
@@ -92,13 +92,13 @@ def _configs(experiment: Experiment, base: RunConfig) -> dict[str, RunConfig]:
     return configs
 
 
-def _prepare(tests: Mapping[str, Sequence[Clip]], learnt: Sequence[Clip], store: Store) -> None:
+def _prepare(tests: Mapping[str, Sequence[Clip]], training: Sequence[Clip], store: Store) -> None:
     """Finds every fault, and then the tests' features, before any run starts."""
     for name, test in tests.items():
         if len(test) < 2:
             raise DatasetError(f"{name}: a test set needs at least two clips, as CIDEr does")
     tested = [clip for test in tests.values() for clip in test]
-    check(without_blanks(tested), [*learnt, *tested], store, {})
+    check(without_blanks(tested), [*training, *tested], store, {})
     extract(tested, store)
 
 
@@ -108,15 +108,15 @@ def _size(test: Sequence[Clip], trained_on: Sequence[Clip], store: Store) -> str
     return f"{len(test)} clips" + (f", of which {seen} were trained on" if seen else "")
 
 
-def _captions(folder: Path, beam: int | None, test: Sequence[Clip], bench: Bench) -> System:
+def _captions(folder: Path, beam: int | None, test: Sequence[Clip], setup: Setup) -> System:
     """They are kept in the run's folder, where `clipsay evaluate` can read them."""
     model = ModelFolder.open(folder)
     beam = beam or model.config.search.beam
-    key = cache_key(model.digest, *(clip.id + bench.store.fingerprint(clip) for clip in test))
+    key = cache_key(model.digest, *(clip.id + setup.store.fingerprint(clip) for clip in test))
     path = folder / f"captions-{key[:8]}-beam-{beam}.jsonl"
     if not path.is_file():
-        captioner = load_network(model).to(bench.device)
-        written = write_captions(captioner, test, bench.store.__getitem__, beam)
+        captioner = load_network(model).to(setup.device)
+        written = write_captions(captioner, test, setup.store.__getitem__, beam)
         rows = ({"id": clip.id, "caption": text} for clip, text in zip(test, written, strict=True))
         with atomic(path) as draft:
             draft.write_text("".join(f"{json.dumps(row)}\n" for row in rows))

@@ -5,7 +5,6 @@ from typing import Protocol
 import numpy as np
 
 from clipsay.arrays import Array, Arrays, Floats
-from clipsay.models.rules import words_of
 from clipsay.text.vocabulary import END, PAD, START
 
 
@@ -28,25 +27,54 @@ class Rules(Protocol):
         """Rules out next words in `scores` (..., vocabulary), after `written` (..., words)."""
 
 
+class Beam(Protocol):
+    """Scores the candidates of one search, and chooses which go on."""
+
+    def select(self, log_probabilities: Floats, written: Array) -> tuple[Array, Array]:
+        """For each sentence that goes on, (clips, kept): the row that it extends, and its token.
+
+        `log_probabilities` is (clips, sentences, vocabulary), and `written` (clips, sentences,
+        words). The search ends when no token is a word.
+        """
+
+    def best(self, written: Array) -> list[list[int]]:
+        """Each clip's sentence, once the search has ended."""
+
+
+class LikelihoodBeam(Beam):
+    """Keeps the likeliest sentences. Of those that it ends with, the likeliest per word wins."""
+
+    def __init__(self, width: int) -> None:
+        self._width, self._totals = width, np.zeros((1, 1), np.float32)
+
+    def select(self, log_probabilities: Floats, written: Array) -> tuple[Array, Array]:
+        options = (self._totals[..., None] + log_probabilities).reshape(len(written), -1)
+        kept = min(self._width, options.shape[1])
+        best = np.argpartition(options, -kept)[:, -kept:]
+        self._totals = np.take_along_axis(options, best, 1)
+        parents, tokens = np.divmod(best, log_probabilities.shape[-1])
+        tokens[np.isneginf(self._totals)] = PAD  # The beam is wider than what the rules allow.
+        return parents, tokens
+
+    def best(self, written: Array) -> list[list[int]]:
+        winners = (self._totals / np.maximum((written != PAD).sum(-1), 1)).argmax(1)
+        sentences = written[np.arange(len(written)), winners].tolist()
+        return [[token for token in tokens if token not in (END, PAD)] for tokens in sentences]
+
+
 def beam_search(
-    network: Network, streams: Arrays, mask: Array, rules: Rules, beam: int
+    network: Network, streams: Arrays, mask: Array, rules: Rules, beam: Beam | int
 ) -> list[list[int]]:
-    """Each clip's best sentence: among those that the beam ends with, the likeliest per word."""
+    """Each clip's best sentence. A number for `beam` is the width of a `LikelihoodBeam`."""
+    beam = LikelihoodBeam(beam) if isinstance(beam, int) else beam
     memory, state = network.encode(streams, mask)
     clips = np.arange(len(mask))[:, None]
     tokens = np.full((len(mask), 1), START)
     written = np.zeros((len(mask), 1, 0), np.int64)
-    totals = np.zeros((len(mask), 1), np.float32)
     while not np.isin(tokens, (END, PAD)).all() and written.shape[-1] <= rules.max_words:
         scores, state = network.step(memory, state, tokens)
         rules.apply(scores, written)
-        options = (totals[..., None] + scores).reshape(len(mask), -1)
-        kept = min(beam, options.shape[1])
-        best = np.argpartition(options, -kept)[:, -kept:]
-        totals = options[clips, best]
-        parents, tokens = np.divmod(best, scores.shape[-1])
-        tokens[np.isneginf(totals)] = PAD  # The beam is wider than what the rules allow.
+        parents, tokens = beam.select(scores, written)
         state = {name: value[clips, parents] for name, value in state.items()}
         written = np.concatenate([written[clips, parents], tokens[..., None]], -1)
-    winners = (totals / np.maximum((written != PAD).sum(-1), 1)).argmax(1)
-    return [words_of(rows[winner]) for rows, winner in zip(written, winners, strict=True)]
+    return beam.best(written)

@@ -22,7 +22,7 @@ class Batch:
 
     streams: Tensors  # (clips, frames, width)
     mask: Tensor  # (clips, frames): true where a frame is real.
-    captions: Tensor  # (clips, captions, words), each with its end mark, then padding.
+    captions: Tensor  # (clips, captions, words), each with its end token, then padding.
     labels: Tensors  # (clips, labels), for each stream with an auxiliary head.
 
     @property
@@ -108,7 +108,7 @@ def _arrays(tensors: Tensors) -> Arrays:
     return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
-def draw(logits: Tensor) -> Tensor:
+def sample_tokens(logits: Tensor) -> Tensor:
     """One for each row; torch.multinomial makes a random number for every word of every row."""
     cumulative = logits.float().softmax(-1).cumsum(-1)
     drawn = torch.searchsorted(cumulative, torch.rand_like(cumulative[:, :1]))[:, 0]

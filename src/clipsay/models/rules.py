@@ -1,4 +1,4 @@
-"""What no search may write: marks, repeats, and sentences that are empty or break off."""
+"""What no search may write: special tokens, repeats, and sentences that are empty or break off."""
 
 import numpy as np
 
@@ -41,7 +41,3 @@ def pad_ended(scores: Floats, written: Array) -> None:
     ended = np.isin(written[..., -1:], (END, PAD)).any(-1)
     scores[ended] = -np.inf
     scores[ended, PAD] = 0
-
-
-def words_of(tokens: Array) -> list[int]:
-    return [token for token in tokens.tolist() if token not in (END, PAD)]

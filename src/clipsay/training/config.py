@@ -29,9 +29,8 @@ class Schedule(Settings):
     epochs: PositiveInt = 30  # An epoch shows each caption once.
     patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
     learning_rate: PositiveFloat = 1e-3
-    # The last epochs, a third at most, in which a grounded model learns from its own sentences.
-    practice: NonNegativeInt = 0
-    practice_rate: PositiveFloat = 3e-4
+    practice: NonNegativeInt = 0  # Self-critical epochs: the last ones, and a third at most.
+    practice_rate: PositiveFloat = 3e-4  # Their learning rate.
     beta2: Share = 0.999  # Adam's.
     weight_decay: NonNegativeFloat = 0
     gradient_clip: PositiveFloat = 5
@@ -81,7 +80,9 @@ class RunConfig(Settings):
         if schedule.strategy != "teacher_forcing" and not network.is_recurrent:
             raise UsageError(f"--set strategy={schedule.strategy}: is for the two papers' models")
         if schedule.practice and not network.is_self_critical:
-            raise UsageError("--set practice: is for the grounded preset")
+            raise UsageError(
+                f"--set practice: a {network.architecture} model has no self-critical epochs"
+            )
         return changed
 
 

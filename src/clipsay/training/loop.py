@@ -33,69 +33,70 @@ def fit(
     Until `trusted_after` steps are done, each epoch replaces the last, whatever its score.
     """
     state, log = run.restore()
-    leads, practised = accelerator.is_main_process, log[-1]["practised"] if log else 0
-    trainer = _trainer(setup, schedule, accelerator, practising=bool(practised))
+    is_main = accelerator.is_main_process
+    # Self-critical epochs are called "practice" in the settings and the log.
+    practised = log[-1]["practised"] if log else 0
+    trainer = _trainer(setup, schedule, accelerator, self_critical=bool(practised))
     if log:
         trainer.load(state)
     del state
     accelerator.wait_for_everyone()
-    if leads:
+    if is_main:
         run.begin()
         accelerator.init_trackers("clipsay")
         if log:
             notice(f"Resuming after epoch {len(log)}.")
 
     practice = min(schedule.practice, schedule.epochs // 3) if setup.self_critical else 0
-    while (teaching := _teaches(log, schedule, practice)) or practised < practice:
+    while (supervised := _is_supervised(log, schedule, practice)) or practised < practice:
         started = time.monotonic()
-        if not teaching and (practised := practised + 1) == 1:
+        if not supervised and (practised := practised + 1) == 1:
             accelerator.wait_for_everyone()
             start = trainer.averaged
-            if _is_stale(log, schedule):
+            if _is_out_of_patience(log, schedule):
                 start = load_network(ModelFolder.open(run.folder))
             setup.network.load_state_dict(start.state_dict())
             accelerator.free_memory()
-            trainer = _trainer(setup, schedule, accelerator, practising=True)
-        log.append(record := _learn_epoch(trainer, setup.examples, schedule, log, accelerator))
-        [record["cider"]] = broadcast_object_list([validate(trainer.averaged) if leads else None])
+            trainer = _trainer(setup, schedule, accelerator, self_critical=True)
+        log.append(record := _train_epoch(trainer, setup.examples, schedule, log, accelerator))
+        [record["cider"]] = broadcast_object_list([validate(trainer.averaged) if is_main else None])
         record |= {"seconds": time.monotonic() - started, "practised": practised}
         trusted = [each for each in log if each["steps"] >= trusted_after] or [record]
         record["kept"] = max(trusted, key=lambda each: each["cider"])["epoch"]
-        if leads:
+        if is_main:
             if record["kept"] == len(log):
                 save_network(trainer.averaged, run.folder)
             run.save(trainer.state(), log)
             accelerator.log(record, step=len(log))
-            measure = "loss {loss:.2f}" if teaching else "reward {reward_rate:.2f}"
+            measure = "loss {loss:.2f}" if supervised else "reward {reward_rate:.2f}"
             notice(f"Epoch {{epoch}}: {measure}, validation CIDEr {{cider:.1f}}".format(**record))
-    if leads:
+    if is_main:
         run.finish(log)
         notice(f"{run.folder}: kept epoch {log[-1]['kept']}.")
 
 
-def _teaches(log: Sequence[Record], schedule: Schedule, practice: int) -> bool:
-    """Whether the next epoch is one more of people's captions."""
+def _is_supervised(log: Sequence[Record], schedule: Schedule, practice: int) -> bool:
+    """Whether the next epoch learns the captions themselves. Self-critical ones come after."""
     if not log:
         return True
-    is_over = _is_stale(log, schedule) or len(log) >= schedule.epochs - practice
+    is_over = _is_out_of_patience(log, schedule) or len(log) >= schedule.epochs - practice
     return not (is_over or log[-1]["practised"])
 
 
-def _is_stale(log: Sequence[Record], schedule: Schedule) -> bool:
-    """Whether the patience has run out."""
+def _is_out_of_patience(log: Sequence[Record], schedule: Schedule) -> bool:
     return bool(len(log) - log[-1]["kept"] >= schedule.patience)
 
 
 def _trainer(
-    setup: TrainingSetup, schedule: Schedule, accelerator: Accelerator, practising: bool
+    setup: TrainingSetup, schedule: Schedule, accelerator: Accelerator, self_critical: bool
 ) -> Trainer:
-    if not (practising and setup.self_critical):
+    if not (self_critical and setup.self_critical):
         return Trainer(setup.objective(setup.network), schedule, accelerator)
-    gentler = schedule.model_copy(update={"learning_rate": schedule.practice_rate})
-    return Trainer(setup.self_critical(setup.network), gentler, accelerator)
+    slower = schedule.model_copy(update={"learning_rate": schedule.practice_rate})
+    return Trainer(setup.self_critical(setup.network), slower, accelerator)
 
 
-def _learn_epoch(
+def _train_epoch(
     trainer: Trainer,
     examples: Sequence[Example],
     schedule: Schedule,

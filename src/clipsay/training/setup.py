@@ -1,4 +1,4 @@
-"""What a family is given to learn from, and what it makes of that for the loop."""
+"""What a family's `training_setup` is given, and what it gives the training loop."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -22,7 +22,7 @@ class Trainer:
         self._network, self._schedule, self._accelerator = network, schedule, accelerator
         self._modules = torch.nn.ModuleDict({"objective": objective})
         if schedule.averaging:
-            self._average = AveragedModel(network, multi_avg_fn=self._blend)
+            self._average = AveragedModel(network, multi_avg_fn=self._update_average)
             self._modules["average"] = self._average
         optimiser = torch.optim.AdamW(
             [weights for weights in objective.parameters() if weights.requires_grad],
@@ -54,7 +54,7 @@ class Trainer:
             self._average.update_parameters(self._network)
         return {"loss": loss.item()} | {name: term.item() for name, term in terms.items()}
 
-    def _blend(self, averages: Weights, weights: Weights, count: Tensor | int) -> None:
+    def _update_average(self, averages: Weights, weights: Weights, count: Tensor | int) -> None:
         # The average is short at first, so that a brief run is not held back by its random start.
         decay = min(self._schedule.averaging, (1 + int(count)) / (10 + int(count)))
         torch._foreach_lerp_(averages, weights, 1 - decay)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from clipsay.models.network import Step, Tensors
 from clipsay.models.recurrent.cells import Gru, binary
 from clipsay.models.recurrent.dropout import Dropout
-from clipsay.models.recurrent.stepping import StepLinear, deferred_gradients
+from clipsay.models.recurrent.gradients import StepLinear, deferred_gradients
 
 # From a decoder's state, the frames that it attends to (Eq. 5) and a trace of their weights.
 Attend = Callable[[Tensor], tuple[Tensor, Tensors]]
@@ -57,8 +57,8 @@ class HierarchicalDecoder(nn.Module):
         self.phrase = BinaryGatedGru(width + attended_width, width)
 
     def start(self, hidden: Tensor) -> Tensors:
-        blank = torch.zeros_like(hidden)
-        return {"hidden": hidden, "phrase": blank, "finished": blank, "boundary": blank[..., :1]}
+        zeros = torch.zeros_like(hidden)
+        return {"hidden": hidden, "phrase": zeros, "finished": zeros, "boundary": zeros[..., :1]}
 
     def forward(self, word: Tensor, state: Tensors, attend: Attend) -> Step:
         hidden = self.gru(state["finished"], state["hidden"])  # Eq. 4

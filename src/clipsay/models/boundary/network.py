@@ -14,7 +14,7 @@ from clipsay.models.network import Batch, Step, Tensors
 from clipsay.models.recurrent.attention import AdditiveAttention
 from clipsay.models.recurrent.cells import Gru
 from clipsay.models.recurrent.encoders import BidirectionalEncoder, BoundaryEncoder
-from clipsay.models.recurrent.network import Feed, Reading, Recurrent
+from clipsay.models.recurrent.network import Feed, Recurrent, Unrolled
 from clipsay.text.vocabulary import END, PAD
 
 # A gate is free to mark anything from every seventh to every second step as a boundary.
@@ -89,29 +89,29 @@ class BoundaryAware(Recurrent):
         """Each clip's second half from its first: as predicted, as it is, and its real frames."""
         features, frames = self._features(streams), mask.shape[1]
         lengths = mask.sum(1, keepdim=True)
-        seen, places = (lengths // 2).clamp_min(1), torch.arange(frames, device=mask.device)
+        seen, positions = (lengths // 2).clamp_min(1), torch.arange(frames, device=mask.device)
         most_seen, attention = int(seen.max()), self.predictor_attention or self.attention
         memory, hidden = self._encode(
-            features[:, :most_seen], places[:most_seen] < seen, attention, self.predictor.gru
+            features[:, :most_seen], positions[:most_seen] < seen, attention, self.predictor.gru
         )
         memory["clip"] = torch.arange(len(mask), device=mask.device)
-        unseen = seen + places[: frames - frames // 2]
+        unseen = seen + positions[: frames - frames // 2]
         predicted = self.predictor(hidden, partial(_attend, attention, memory), unseen.shape[1])
         truth = features[memory["clip"][:, None], unseen.clamp_max(frames - 1)]
         return predicted, truth, unseen < lengths
 
-    def losses(self, batch: Batch, memory: Tensors, reading: Reading) -> Tensors:
+    def losses(self, batch: Batch, memory: Tensors, unrolled: Unrolled) -> Tensors:
         rates = {}
         if self.settings.boundary_encoder:
             rates["video_rate"] = masked_mean(memory["boundaries"][:, 1:], batch.mask[:, 1:])
         if self.settings.hierarchy:
-            rows = reading.rows[(batch.captions != PAD) & (batch.captions != END)]
-            rates["phrase_rate"] = masked_mean(reading.traces["boundary"].index_select(0, rows))
-        terms = {"words": self.word_loss(batch.captions, memory, reading)}  # Eq. 24
+            rows = unrolled.rows[(batch.captions != PAD) & (batch.captions != END)]
+            rates["phrase_rate"] = masked_mean(unrolled.traces["boundary"].index_select(0, rows))
+        terms = {"words": self.word_loss(batch.captions, memory, unrolled)}  # Eq. 24
         if rates:
             each = torch.stack(list(rates.values()))
-            strayed = (each - each.clamp(_LEAST_RATE, _MOST_RATE)).abs().sum()
-            terms["balance"] = self.settings.gate_balance * strayed
+            excess = (each - each.clamp(_LEAST_RATE, _MOST_RATE)).abs().sum()
+            terms["balance"] = self.settings.gate_balance * excess
         return terms | rates
 
 

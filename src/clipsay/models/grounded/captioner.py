@@ -1,4 +1,4 @@
-"""Writing and checking captions with a model that can measure its words' support."""
+"""Writing and checking captions with a grounded model."""
 
 from collections.abc import Sequence
 from contextlib import ContextDecorator
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from clipsay.arrays import Floats, sigmoid
+from clipsay.arrays import Array, Floats, sigmoid
 from clipsay.backbones.graphs import Engine
 from clipsay.backbones.towers import TextTower
 from clipsay.checking.claims import Claim, read_claim
@@ -18,23 +18,22 @@ from clipsay.models.base import Captioner
 from clipsay.models.config import Style
 from clipsay.models.folder import ModelFolder
 from clipsay.models.graphs import GraphNetwork
-from clipsay.models.grounded.blanks import NONE, SENTENCES
-from clipsay.models.grounded.composer import Composer
-from clipsay.models.grounded.grounder import Grounder, Sight
+from clipsay.models.grounded.blanks import NOT_BLANK, SENTENCES
+from clipsay.models.grounded.grounder import ConceptScores, Grounder, load_grounder
 from clipsay.models.grounded.hedging import hedged
-from clipsay.models.grounded.packing import unpack
+from clipsay.models.grounded.search import SentenceSearch
 from clipsay.models.grounded.settings import GROUNDER
 from clipsay.results import Caption
 from clipsay.text.people import unjudging
 from clipsay.text.sentences import is_english, sentence
-from clipsay.text.tagging import content_words
+from clipsay.text.tagging import ContentWord, content_words
 
 # After each product, BLAS's other threads would spin for 0.1 s on the cores of the backbones.
 _on_one_thread: ContextDecorator = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class GroundedCaptioner(Captioner):
-    """Also a `Checker`, which has learnt its captions' words."""
+    """If it writes English, it is also its own `Checker`."""
 
     def __init__(self, folder: ModelFolder, engine: Engine, beam: int | None) -> None:
         self._folder, self._engine, self._beam = folder, engine, beam
@@ -49,56 +48,60 @@ class GroundedCaptioner(Captioner):
         return self if self._english else None
 
     def claim(self, text: str) -> Claim:
-        return read_claim(text, self._grounder.senses.concepts.numbers)
+        return read_claim(text, self._grounder.concepts.ids)
 
     @_on_one_thread
     def check(self, features: Features, claims: Sequence[Claim]) -> list[Verdict]:
-        sight = self._grounder.look(features.streams)
-        return [self._judge(features, sight, claim) for claim in claims]
-
-    @cached_property
-    def _grounder(self) -> Grounder:
-        return unpack(self._folder.path / GROUNDER)
-
-    @cached_property
-    def _composer(self) -> Composer:
-        network = GraphNetwork(self._folder, self._engine)
-        return Composer(self._folder.config, self._grounder, network, self._beam)
-
-    @cached_property
-    def _text_side(self) -> TextTower:
-        stream = self._folder.config.recipe.streams[self._grounder.streams[-1]]
-        return TextTower(stream.backbone.name, self._engine)
+        clip = self._grounder.score_clip(features.streams)
+        return [self._verdict(features, clip, claim) for claim in claims]
 
     def _write(self, features: Features, brief: bool) -> Caption:
-        sight = self._grounder.look(features.streams)
+        clip = self._grounder.score_clip(features.streams)
         if not self._english:
-            text = sentence(self._composer.compose(sight, brief), english=False)
+            text = sentence(self._search(clip, brief), english=False)
             return Caption(None, features.start, features.end, text, None, ())
-        text = SENTENCES[sight.blank] if sight.blank != NONE else self._sentence(sight, brief)
-        verdict = self._judge(features, sight, Claim.of(text))
+        text = self._sentence(clip, brief) if clip.blank == NOT_BLANK else SENTENCES[clip.blank]
+        verdict = self._verdict(features, clip, Claim.of(text))
         return Caption(None, features.start, features.end, text, *verdict.supports())
 
-    def _read(self, words: list[str]) -> Floats:
-        return np.concatenate([self._text_side([word]) for word in words])
-
-    def _sentence(self, sight: Sight, brief: bool) -> str:
-        text = unjudging(" ".join(self._composer.compose(sight, brief)))
+    def _sentence(self, clip: ConceptScores, brief: bool) -> str:
+        text = unjudging(" ".join(self._search(clip, brief)))
         if not brief and (words := content_words(text)):
-            numbers = self._grounder.senses.concepts.numbers
+            ids = self._grounder.concepts.ids
 
             def share(lemma: str) -> float:
-                return float(sight.shares[numbers[lemma]]) if lemma in numbers else 0
+                return float(clip.shares[ids[lemma]]) if lemma in ids else 0
 
-            odds, _ = self._grounder.judge(sight, self._grounder.meanings(words, self._read))
+            odds, _ = self._check_words(clip, words)
             text = hedged(text, words, sigmoid(odds).tolist(), share)
         return sentence(text.split())
 
-    def _judge(self, features: Features, sight: Sight, claim: Claim) -> Verdict:
+    def _verdict(self, features: Features, clip: ConceptScores, claim: Claim) -> Verdict:
         if not claim.words:
             return Verdict([], *np.zeros((2, 0)))
-        odds, frames = self._grounder.judge(sight, self._grounder.meanings(claim.words, self._read))
+        odds, frames = self._check_words(clip, claim.words)
         part = (features.end - features.start) / self.recipe.frames
-        return Verdict(
-            phrases_of(*claim), odds, (features.start + (frames + 0.5) * part).astype(np.float32)
-        )
+        times = (features.start + (frames + 0.5) * part).astype(np.float32)
+        return Verdict(phrases_of(*claim), odds, times)
+
+    def _check_words(
+        self, clip: ConceptScores, words: Sequence[ContentWord]
+    ) -> tuple[Floats, Array]:
+        return self._grounder.check_words(clip, self._grounder.look_up(words, self._encode_text))
+
+    def _encode_text(self, words: list[str]) -> Floats:
+        return np.concatenate([self._text_tower([word]) for word in words])
+
+    @cached_property
+    def _grounder(self) -> Grounder:
+        return load_grounder(self._folder.path / GROUNDER)
+
+    @cached_property
+    def _search(self) -> SentenceSearch:
+        network = GraphNetwork(self._folder, self._engine)
+        return SentenceSearch(self._folder.config, self._grounder, network, self._beam)
+
+    @cached_property
+    def _text_tower(self) -> TextTower:
+        stream = self.recipe.streams[self._grounder.streams[-1]]
+        return TextTower(stream.backbone.name, self._engine)

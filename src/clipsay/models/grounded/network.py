@@ -7,24 +7,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from clipsay.models.config import ModelConfig
+from clipsay.models.grounded.search import CUES
 from clipsay.models.grounded.settings import GroundedSettings
-from clipsay.models.grounded.shortlist import CUES
 from clipsay.models.network import Batch, EncoderDecoder, Step, Tensors, caption_loss
 from clipsay.text.vocabulary import PAD, UNKNOWN, Vocabulary
 
-_GROUPS = 4
+_LENGTH_BUCKETS = 4
 _CUES = len(CUES)
 
 
-class Grounded(EncoderDecoder):
-    """Reads a clip's `grounding.shortlist`. Its tokens are places in that list."""
+class GroundedDecoder(EncoderDecoder):
+    """An LSTM over a clip's `search.shortlist`. Its tokens are positions in that list.
+
+    Its attributes' names are the keys of model.safetensors.
+    """
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         settings = config.network
         assert isinstance(settings, GroundedSettings)
         words, narrow, wide = len(Vocabulary(config.words)), settings.word_width, settings.width
-        self.listed = min(settings.shortlist, words)
+        self.shortlist_size = min(settings.shortlist, words)
         self.dropout = nn.Dropout(settings.dropout)
         self.embedding = nn.Embedding(words, narrow + 1)  # The last column is the word's bias.
         nn.init.normal_(self.embedding.weight, std=0.1)
@@ -37,20 +40,21 @@ class Grounded(EncoderDecoder):
         self.lstm = nn.LSTM(narrow, wide, batch_first=True)
         # Its last columns are gates: how far the next word follows the video, not the sentence.
         self.query = nn.Linear(wide, narrow + _CUES)
-        self.spent = nn.Parameter(torch.zeros(narrow))  # How far to avoid what is already said.
+        self.spent = nn.Parameter(torch.zeros(narrow))  # A penalty on the words so far.
 
     def example(self) -> tuple[Tensors, Tensor]:
-        words = torch.arange(self.listed)[None]
+        words = torch.arange(self.shortlist_size)[None]
         cues = torch.ones(*words.shape, _CUES)
         return {"words": words, "cues": cues, "brief": words[:, :1]}, words >= 0
 
     def encode(self, streams: Tensors, mask: Tensor) -> tuple[Tensors, Tensors]:
         embedded = self.embedding(streams["words"])
-        shares, looks, lifts, pulls = streams["cues"].unbind(-1)
+        shares, visual, lifts, relevance = streams["cues"].unbind(-1)
         words, bias = embedded[..., :-1], embedded[..., -1]
-        cues = torch.stack([shares.clamp_min(1e-6).log(), looks, lifts, 12 * pulls], -1) / 4
-        # Three readings of the list: what is sure, what is about, and what sets the clip apart.
-        weights = torch.stack([shares, shares.sqrt() / 4, shares.sqrt() * pulls.relu() * 2], 1)
+        cues = torch.stack([shares.clamp_min(1e-6).log(), visual, lifts, 12 * relevance], -1) / 4
+        # Three sums of the words: mostly the likeliest, a broader one, and the most relevant.
+        roots = shares.sqrt()
+        weights = torch.stack([shares, roots / 4, roots * relevance.relu() * 2], 1)
         clip = self.overview((weights @ words).flatten(1))[:, None] + self.style(streams["brief"])
         hidden, cell = self.begin(clip).chunk(2, -1)
         memory = {"keys": torch.cat([words, cues], -1), "bias": bias + 2 * cues[..., 0]}
@@ -60,7 +64,7 @@ class Grounded(EncoderDecoder):
     def step(self, memory: Tensors, state: Tensors, tokens: Tensor) -> Step:
         inputs, said = self._inputs(memory, tokens[..., None])
         before = tuple(state[name].flatten(0, 1)[None] for name in ("hidden", "cell"))
-        _, after = self._recur(inputs.flatten(0, 1), *before)
+        _, after = self._run_lstm(inputs.flatten(0, 1), *before)
         hidden, cell = (part.view_as(state["hidden"]) for part in after)
         said = state["said"] + said[:, :, 0]
         return Step(self._query(hidden, said), {"hidden": hidden, "cell": cell, "said": said}, {})
@@ -69,12 +73,14 @@ class Grounded(EncoderDecoder):
         return output @ memory["keys"].transpose(1, 2) + memory["bias"][:, None]
 
     def forward(self, batch: Batch) -> Tensors:
-        found, places = (batch.captions[..., None] == batch.streams["words"][:, None, None]).max(-1)
-        listed = replace(batch, captions=torch.where(found, places, UNKNOWN))
-        return {"words": caption_loss(self.read(listed), listed.captions)}
+        found, positions = (batch.captions[..., None] == batch.streams["words"][:, None, None]).max(
+            -1
+        )
+        shortlisted = replace(batch, captions=torch.where(found, positions, UNKNOWN))
+        return {"words": caption_loss(self.teacher_force(shortlisted), shortlisted.captions)}
 
-    def read(self, batch: Batch) -> Tensor:
-        """The logits of each real word of captions that are places in the list."""
+    def teacher_force(self, batch: Batch) -> Tensor:
+        """The logits of each real word of captions whose tokens are positions in the list."""
         memory, state = self.encode(batch.streams, batch.mask)
         real = batch.captions != PAD
         inputs, said = self._inputs(memory, batch.previous)
@@ -83,17 +89,19 @@ class Grounded(EncoderDecoder):
             state[name].repeat_interleave(real.shape[1], 0).transpose(0, 1)
             for name in ("hidden", "cell")
         ]
-        # Most of a batch is padding, so captions are read in groups of about one length.
+        # Most of a batch is padding, so captions are read in buckets of about one length.
         lengths, order = real.sum(-1).flatten().sort(stable=True)
-        groups = []
-        for rows, longest in zip(order.chunk(_GROUPS), lengths.chunk(_GROUPS), strict=True):
+        buckets = []
+        for rows, longest in zip(
+            order.chunk(_LENGTH_BUCKETS), lengths.chunk(_LENGTH_BUCKETS), strict=True
+        ):
             words = max(1, int(longest[-1]))
-            read, _ = self._recur(inputs[rows, :words], *(part[:, rows] for part in start))
-            groups.append(functional.pad(read, (0, 0, 0, real.shape[2] - words)))
-        hidden = torch.cat(groups)[order.argsort()].view(*real.shape, -1)
+            outputs, _ = self._run_lstm(inputs[rows, :words], *(part[:, rows] for part in start))
+            buckets.append(functional.pad(outputs, (0, 0, 0, real.shape[2] - words)))
+        hidden = torch.cat(buckets)[order.argsort()].view(*real.shape, -1)
         return self.logits(memory, self._query(hidden, said).flatten(1, 2))[real.flatten(1)]
 
-    def _recur(self, inputs: Tensor, *state: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+    def _run_lstm(self, inputs: Tensor, *state: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         """In full precision, since oneDNN has no bf16 LSTM on some CPUs."""
         with torch.autocast(inputs.device.type, enabled=False):
             outputs, after = self.lstm(inputs.float(), tuple(part.float() for part in state))
@@ -101,8 +109,8 @@ class Grounded(EncoderDecoder):
 
     def _inputs(self, memory: Tensors, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """For tokens (clips, sentences, words), the LSTM's inputs and the sum of words so far."""
-        firsts = self.listed * torch.arange(tokens.shape[0], device=tokens.device)
-        keys = functional.embedding(tokens + firsts[:, None, None], memory["keys"].flatten(0, 1))
+        offsets = self.shortlist_size * torch.arange(tokens.shape[0], device=tokens.device)
+        keys = functional.embedding(tokens + offsets[:, None, None], memory["keys"].flatten(0, 1))
         words, cues = keys[..., :-_CUES], keys[..., -_CUES:]
         inputs = self.dropout(4 * words) + self.cue(cues) + memory["context"][:, None]
         return inputs, words.cumsum(2)

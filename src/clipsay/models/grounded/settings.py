@@ -21,7 +21,7 @@ class GroundedSettings(NetworkSettings):
     shortlist: Annotated[int, Field(ge=16)] = 384  # The words that a clip's caption may use.
 
     captioner_class = "clipsay.models.grounded.captioner:GroundedCaptioner"
-    network_class = "clipsay.models.grounded.network:Grounded"
+    network_class = "clipsay.models.grounded.network:GroundedDecoder"
     training_setup = "clipsay.models.grounded.training.setup:training_setup"
     files = (GROUNDER,)
     learns_from_text = is_self_critical = True

@@ -22,22 +22,22 @@ class AdditiveAttention(nn.Module):
         With `clip`, which gives each row's clip in rising order, rows replace the first two axes.
         """
         if clip is None:
-            weights = self._weigh(query, keys[:, None], mask[:, None])
-            return _blend(weights, values), weights
-        weights = self._weigh(query, keys.index_select(0, clip), mask[clip])
+            weights = self._weights(query, keys[:, None], mask[:, None])
+            return _weighted_sum(weights, values), weights
+        weights = self._weights(query, keys.index_select(0, clip), mask[clip])
         # The weights go to their clips: to bring the values to each row would copy far more.
         sentence = torch.arange(len(clip), device=clip.device) - torch.searchsorted(clip, clip)
         sentences = int(sentence.max()) + 1
-        place = clip * sentences + sentence
+        slot = clip * sentences + sentence
         grid = weights.new_zeros(len(values) * sentences, *weights.shape[1:])
-        grid = grid.index_copy(0, place, weights).view(-1, sentences, *weights.shape[1:])
-        return _blend(grid, values).flatten(0, 1).index_select(0, place), weights
+        grid = grid.index_copy(0, slot, weights).view(-1, sentences, *weights.shape[1:])
+        return _weighted_sum(grid, values).flatten(0, 1).index_select(0, slot), weights
 
-    def _weigh(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+    def _weights(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
         hidden = (keys + self.query(query)[..., None, None, :]).tanh_()
         scores: Tensor = self.score(hidden).squeeze(-1)
         return scores.masked_fill(~mask[..., None, :], -torch.inf).softmax(-1)
 
 
-def _blend(weights: Tensor, values: Tensor) -> Tensor:
+def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
     return (weights.transpose(1, 2) @ values).transpose(1, 2).flatten(2)

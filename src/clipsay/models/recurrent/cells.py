@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from clipsay.models.recurrent.stepping import step_linear
+from clipsay.models.recurrent.gradients import step_linear
 
 
 class _Cell(nn.RNNCellBase):
@@ -19,9 +19,10 @@ class Lstm(_Cell):
         super().__init__(input_width, width, bias=True, num_chunks=4)
 
     def forward(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        write, keep, candidate, show = torch.add(*self._products(inputs, hidden)).chunk(4, -1)
-        cell = keep.sigmoid() * cell + write.sigmoid() * candidate.tanh()
-        return show.sigmoid() * cell.tanh(), cell
+        gates = torch.add(*self._products(inputs, hidden))
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, -1)
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+        return output_gate.sigmoid() * cell.tanh(), cell
 
 
 class Gru(_Cell):
@@ -30,10 +31,10 @@ class Gru(_Cell):
 
     def forward(self, inputs: Tensor, hidden: Tensor) -> Tensor:
         parts = [2 * self.hidden_size, self.hidden_size]
-        read, recalled = (torch.split(each, parts, -1) for each in self._products(inputs, hidden))
-        reset, keep = (read[0] + recalled[0]).sigmoid().chunk(2, -1)
-        candidate = torch.tanh(read[1] + reset * recalled[1])
-        return candidate + keep * (hidden - candidate)
+        x, h = (torch.split(each, parts, -1) for each in self._products(inputs, hidden))
+        reset, update = (x[0] + h[0]).sigmoid().chunk(2, -1)
+        candidate = torch.tanh(x[1] + reset * h[1])
+        return candidate + update * (hidden - candidate)
 
 
 def binary(logits: Tensor) -> Tensor:

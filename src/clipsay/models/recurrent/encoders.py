@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from clipsay.models.recurrent.cells import Gru, binary
-from clipsay.models.recurrent.stepping import deferred_gradients
+from clipsay.models.recurrent.gradients import deferred_gradients
 
 
 class BidirectionalEncoder(nn.Module):
@@ -18,8 +18,8 @@ class BidirectionalEncoder(nn.Module):
     def forward(self, frames: Tensor, mask: Tensor) -> Tensor:
         """Gives (clips, frames, 2 * width)."""
         # Only the real frames are reversed, so that neither direction reads padding before them.
-        places = torch.arange(mask.shape[1], device=mask.device)
-        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
         mirror = mirror[..., None].expand_as(frames)
         back = self.back(frames.gather(1, mirror))[0].gather(1, mirror)
         return torch.cat([self.onward(frames)[0], back], -1)

@@ -1,4 +1,4 @@
-"""What both papers' models share: a decoder that learns by reading captions word by word."""
+"""What both papers' models share: a recurrent decoder, unrolled over each caption."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,14 +11,14 @@ from clipsay.models.config import ModelConfig
 from clipsay.models.means import step_mean
 from clipsay.models.network import Batch, EncoderDecoder, Step, Tensors
 from clipsay.models.recurrent.dropout import Dropout
-from clipsay.models.recurrent.stepping import StepEmbedding, deferred_gradients
+from clipsay.models.recurrent.gradients import StepEmbedding, deferred_gradients
 from clipsay.text.vocabulary import PAD, START, Vocabulary
 
 # From the logits of the last word and the captions' true one, the word to read next.
 Feed = Callable[[Tensor, Tensor], Tensor]
 
 
-class Reading(NamedTuple):
+class Unrolled(NamedTuple):
     """A decoder's pass over a batch. Captions of a clip share a row for as long as they agree."""
 
     outputs: Tensor  # (rows, width)
@@ -57,20 +57,20 @@ class Recurrent(EncoderDecoder):
         self.vocabulary = nn.Linear(width, words)
 
     @abstractmethod
-    def losses(self, batch: Batch, memory: Tensors, reading: Reading) -> Tensors: ...
+    def losses(self, batch: Batch, memory: Tensors, unrolled: Unrolled) -> Tensors: ...
 
     def forward(self, batch: Batch, feed: Feed | None = None) -> Tensors:
         memory, state = self.encode(batch.streams, batch.mask)
-        return self.losses(batch, memory, self.read(memory, state, batch.captions, feed))
+        return self.losses(batch, memory, self.unroll(memory, state, batch.captions, feed))
 
     def logits(self, memory: Tensors, output: Tensor) -> Tensor:
         logits: Tensor = self.vocabulary(self.dropout(output))  # THVC Eq. 7, Shi et al. Eq. 9
         return logits
 
     @deferred_gradients()
-    def read(
+    def unroll(
         self, memory: Tensors, state: Tensors, captions: Tensor, feed: Feed | None = None
-    ) -> Reading:
+    ) -> Unrolled:
         """Steps once for each distinct beginning of a clip's captions, and never for padding."""
         words, size = captions.flatten(0, 1), self.embedding.num_embeddings
         clip = torch.arange(len(captions), device=captions.device)
@@ -79,25 +79,25 @@ class Recurrent(EncoderDecoder):
         tokens, rows = torch.full_like(row, START), torch.zeros_like(words)
         steps: list[Step] = []
         for at, word in enumerate(words.unbind(1)):
-            going = word != PAD
-            distinct, row[going] = torch.unique((row * size + tokens)[going], return_inverse=True)
+            active = word != PAD
+            distinct, row[active] = torch.unique((row * size + tokens)[active], return_inverse=True)
             parents = distinct // size
             clip = clip[parents]
             before = {name: value.index_select(0, parents) for name, value in state.items()}
             output, state, trace = self.step(memory | {"clip": clip}, before, distinct % size)
-            row *= going
+            row *= active
             rows[:, at] = row + sum(len(step.output) for step in steps)
             steps.append(Step(output, state, trace | {"clip": clip}))
             with torch.no_grad():
                 tokens = feed(self.logits(memory, output)[row], word) if feed else word
         traces = {name: torch.cat([step.trace[name] for step in steps]) for name in steps[0].trace}
-        return Reading(torch.cat([step.output for step in steps]), traces, rows.view_as(captions))
+        return Unrolled(torch.cat([step.output for step in steps]), traces, rows.view_as(captions))
 
-    def word_loss(self, captions: Tensor, memory: Tensors, reading: Reading) -> Tensor:
+    def word_loss(self, captions: Tensor, memory: Tensors, unrolled: Unrolled) -> Tensor:
         """Cross-entropy summed over a caption's words, averaged over captions."""
-        scores = self.logits(memory, reading.outputs).float().log_softmax(-1)
+        scores = self.logits(memory, unrolled.outputs).float().log_softmax(-1)
         real = captions != PAD
-        chosen = scores.flatten().gather(0, (reading.rows * scores.shape[1] + captions)[real])
+        chosen = scores.flatten().gather(0, (unrolled.rows * scores.shape[1] + captions)[real])
         return step_mean(-chosen.sum(), real[..., 0].sum())
 
     def row_names(self) -> dict[str, Sequence[str]]:
@@ -105,7 +105,7 @@ class Recurrent(EncoderDecoder):
         vocabulary = Vocabulary(self.config.words)
         return dict.fromkeys(["embedding", "vocabulary"], vocabulary.decode(range(len(vocabulary))))
 
-    def unlike(self, parent: "Recurrent") -> str | None:
+    def mismatched_layer(self, parent: "Recurrent") -> str | None:
         """A layer that could not inherit from `parent`, if there is one."""
 
         def shapes(model: Recurrent) -> set[tuple[str, torch.Size]]:
@@ -121,7 +121,7 @@ class Recurrent(EncoderDecoder):
         names, old_names, old = self.row_names(), parent.row_names(), parent.state_dict()
         for key, weights in self.state_dict().items():
             if (layer := key.rpartition(".")[0]) in names:
-                place = {name: row for row, name in enumerate(names[layer])}
-                weights[[place[name] for name in old_names[layer]]] = old[key]
+                row_of = {name: row for row, name in enumerate(names[layer])}
+                weights[[row_of[name] for name in old_names[layer]]] = old[key]
             else:
                 weights.copy_(old[key])

@@ -6,9 +6,9 @@ from torch.func import functional_call
 from torch.nn import functional
 
 from clipsay.models.means import masked_mean
-from clipsay.models.network import Batch, Tensors, draw
+from clipsay.models.network import Batch, Tensors, sample_tokens
 from clipsay.models.recurrent.encoders import BidirectionalEncoder
-from clipsay.models.recurrent.network import Reading, Recurrent
+from clipsay.models.recurrent.network import Recurrent, Unrolled
 from clipsay.text.vocabulary import PAD
 from clipsay.training.config import Sampling, Schedule
 from clipsay.training.setup import Objective
@@ -52,8 +52,9 @@ class ProfessorForcing(Objective):
 
     captioner: Recurrent
 
-    # As in that paper, a discriminator teaches only when it is good, and rests when it is perfect.
-    _TEACHES_ABOVE, _RESTS_ABOVE = 0.75, 0.99
+    # As in that paper, the decoder learns from the discriminator only above the first accuracy,
+    # and the discriminator stops learning above the second.
+    _LEAST_ACCURACY, _MOST_ACCURACY = 0.75, 0.99
 
     def __init__(self, network: Recurrent) -> None:
         super().__init__(network)
@@ -64,28 +65,33 @@ class ProfessorForcing(Objective):
         if not batch.captions.numel():
             return super().forward(batch, epoch)
         memory, state = self.captioner.encode(batch.streams, batch.mask)
-        taught = self.captioner.read(memory, state, batch.captions)
-        alone = self.captioner.read(memory, state, batch.captions, lambda logits, _: draw(logits))
+        teacher_forced = self.captioner.unroll(memory, state, batch.captions)
+        free_running = self.captioner.unroll(memory, state, batch.captions, _sampled)
         present = batch.captions[..., 0] != PAD
-        forced, free = _states(taught, present), _states(alone, present)
+        forced, free = _states(teacher_forced, present), _states(free_running, present)
         real = batch.captions[present] != PAD
 
         logits = self.discriminator(torch.cat([forced, free]).detach(), real.repeat(2, 1))
-        # Positive where the verdict is right.
+        # Positive where the discriminator is right.
         margins = torch.cat([logits[: len(real)], -logits[len(real) :]])
         accuracy = masked_mean(margins > 0)
-        judging = masked_mean(functional.softplus(-margins)) * (accuracy <= self._RESTS_ABOVE)
-        fooling = torch.zeros_like(judging)
-        if accuracy > self._TEACHES_ABOVE:
+        own_loss = masked_mean(functional.softplus(-margins)) * (accuracy <= self._MOST_ACCURACY)
+        adversarial = torch.zeros_like(own_loss)
+        if accuracy > self._LEAST_ACCURACY:
             frozen = {name: w.detach() for name, w in self.discriminator.named_parameters()}
-            verdicts = functional_call(self.discriminator, frozen, (free, real))
-            fooling = masked_mean(functional.softplus(-verdicts))
-        terms = {"judging": judging, "fooling": fooling, "discriminator_rate": accuracy}
-        return self.captioner.losses(batch, memory, taught) | terms
+            free_logits = functional_call(self.discriminator, frozen, (free, real))
+            adversarial = masked_mean(functional.softplus(-free_logits))
+        # These names are keys of log.jsonl.
+        terms = {"judging": own_loss, "fooling": adversarial, "discriminator_rate": accuracy}
+        return self.captioner.losses(batch, memory, teacher_forced) | terms
 
 
-def _states(reading: Reading, present: Tensor) -> Tensor:
-    return functional.embedding(reading.rows[present], reading.outputs)
+def _sampled(logits: Tensor, truth: Tensor) -> Tensor:
+    return sample_tokens(logits)
+
+
+def _states(unrolled: Unrolled, present: Tensor) -> Tensor:
+    return functional.embedding(unrolled.rows[present], unrolled.outputs)
 
 
 def objective_of(network: Recurrent, schedule: Schedule) -> Objective:

@@ -57,14 +57,14 @@ def _trace_batch(network: EncoderDecoder, clips: Sequence[Arrays]) -> list[Trace
     steps = []
     for previous, word in pairwise(tokens[..., None].unbind(1)):
         output, state, trace = network.step(memory, state, previous)
-        chances = network.logits(memory, output).softmax(-1)
-        steps.append(trace | {"confidence": chances.gather(-1, word[..., None])[..., 0]})
-    inside = {name: torch.cat([step[name] for step in steps], 1) for name in steps[0]}
+        probabilities = network.logits(memory, output).softmax(-1)
+        steps.append(trace | {"confidence": probabilities.gather(-1, word[..., None])[..., 0]})
+    traced = {name: torch.cat([step[name] for step in steps], 1) for name in steps[0]}
     return [
         _trace(
             config,
             vocabulary.decode(each),
-            {name: values[at, : len(each)] for name, values in inside.items()},
+            {name: values[at, : len(each)] for name, values in traced.items()},
             memory["boundaries"][at] if "boundaries" in memory else None,
             frames=int(mask[at].sum()),
         )
@@ -73,18 +73,18 @@ def _trace_batch(network: EncoderDecoder, clips: Sequence[Arrays]) -> list[Trace
 
 
 def _trace(
-    config: ModelConfig, words: list[str], inside: Tensors, cuts: Tensor | None, frames: int
+    config: ModelConfig, words: list[str], traced: Tensors, cuts: Tensor | None, frames: int
 ) -> Trace:
     attention, phrases = {}, []
-    if "attention" in inside:
-        weights = inside["attention"][..., :frames].transpose(0, 1).tolist()
+    if "attention" in traced:
+        weights = traced["attention"][..., :frames].transpose(0, 1).tolist()
         names = config.widths if len(weights) == len(config.widths) else [" + ".join(config.widths)]
         attention = dict(zip(names, weights, strict=True))
-    if "boundary" in inside:
-        ends = [at for at, ended in enumerate(inside["boundary"][:-1], 1) if ended]
+    if "boundary" in traced:
+        ends = [at for at, ended in enumerate(traced["boundary"][:-1], 1) if ended]
         phrases = [" ".join(words[a:b]) for a, b in pairwise([0, *ends, len(words)])]
     confidence, source, target = (
-        inside[name].tolist() if name in inside else []
+        traced[name].tolist() if name in traced else []
         for name in ("confidence", "source", "target")
     )
     opening = None if cuts is None else cuts[:frames].nonzero()[:, 0].tolist()

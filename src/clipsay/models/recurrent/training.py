@@ -32,8 +32,8 @@ def training_setup(data: TrainingData) -> TrainingSetup:
     def sentences(captions: Sequence[str]) -> list[list[str]]:
         return [caption_words(text)[:most] for text in captions]
 
-    everything = (words for clip in clips for words in sentences(clip.captions))
-    words = Vocabulary.build(everything, config.training.min_count).words
+    captions = (words for clip in clips for words in sentences(clip.captions))
+    words = Vocabulary.build(captions, config.training.min_count).words
     has_heads = _has_heads(config.network)
     labels: list[Labels] = [clip_labels(clip) if has_heads else {} for clip in clips]
     widths = {name: stream.shape[1] for name, stream in sorted(store[clips[0]].items())}
@@ -45,14 +45,14 @@ def training_setup(data: TrainingData) -> TrainingSetup:
         labels=label_names(labels, widths),
         words=words,
     )
-    network = build_network(_grown(model, data.start.config) if data.start else model)
+    network = build_network(_extended(model, data.start.config) if data.start else model)
     assert isinstance(network, Recurrent)
     encode = Vocabulary(network.config.words).encode
     examples = [
         Example(partial(store.__getitem__, clip), [*map(encode, sentences(clip.captions))], named)
         for clip, named in zip(clips, labels, strict=True)
     ]
-    _expect_common_words(network, examples)  # A model's own words then get its bias back.
+    _initialise_output_bias(network, examples)  # Inherited words then get their own bias back.
     if data.start:
         _inherit(network, load_network(data.start))
     else:
@@ -65,8 +65,8 @@ def training_setup(data: TrainingData) -> TrainingSetup:
 def _inherit(network: Recurrent, parent: EncoderDecoder) -> None:
     assert isinstance(parent, Recurrent)
     heads = _has_heads(network.config.network) != _has_heads(parent.config.network)
-    if unlike := "heads" if heads else network.unlike(parent):
-        raise UsageError(f"--from: the settings change the shape of the model's {unlike}")
+    if layer := "heads" if heads else network.mismatched_layer(parent):
+        raise UsageError(f"--from: the settings change the shape of the model's {layer}")
     network.inherit(parent)
 
 
@@ -74,7 +74,7 @@ def _has_heads(network: NetworkSettings) -> bool:
     return isinstance(network, RecurrentSettings) and network.has_heads
 
 
-def _grown(config: ModelConfig, old: ModelConfig) -> ModelConfig:
+def _extended(config: ModelConfig, old: ModelConfig) -> ModelConfig:
     """With the old model's streams and heads, and its words and labels after the new ones."""
 
     def both(new: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
@@ -93,8 +93,8 @@ def _standardise(network: Recurrent, data: TrainingData) -> None:
         module.fit(torch.from_numpy(np.concatenate(frames)))  # type: ignore[operator]
 
 
-def _expect_common_words(network: Recurrent, examples: Sequence[Example]) -> None:
-    """Otherwise the first hundreds of steps saturate the decoder to learn how common words are."""
+def _initialise_output_bias(network: Recurrent, examples: Sequence[Example]) -> None:
+    """To the words' log-frequencies. Learning those would saturate the decoder's first steps."""
     bias = network.vocabulary.bias
     counts = torch.ones(len(bias))
     for example in examples:

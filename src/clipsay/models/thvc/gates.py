@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from clipsay.models.recurrent.stepping import StepLinear
+from clipsay.models.recurrent.gradients import StepLinear
 
 
 class RunningMemory(NamedTuple):
@@ -14,7 +14,7 @@ class RunningMemory(NamedTuple):
     visual: Tensor  # M_v, as wide as the streams together.
     language: Tensor  # M_l
 
-    def remember(self, source: Tensor, target: Tensor, steps: Tensor) -> "RunningMemory":
+    def updated(self, source: Tensor, target: Tensor, steps: Tensor) -> "RunningMemory":
         return RunningMemory(
             self.visual + source.detach() / steps, self.language + target.detach() / steps
         )

@@ -10,8 +10,8 @@ from clipsay.models.means import masked_mean
 from clipsay.models.network import Batch, Step, Tensors
 from clipsay.models.recurrent.attention import AdditiveAttention
 from clipsay.models.recurrent.cells import Lstm
-from clipsay.models.recurrent.network import Reading, Recurrent
-from clipsay.models.recurrent.stepping import StepLinear
+from clipsay.models.recurrent.gradients import StepLinear
+from clipsay.models.recurrent.network import Recurrent, Unrolled
 from clipsay.models.thvc.gates import RunningMemory, SourceTargetGate, StreamGate
 from clipsay.models.thvc.heads import AuxiliaryHead
 from clipsay.models.thvc.settings import ThvcSettings
@@ -42,11 +42,11 @@ class Thvc(Recurrent):
     def encode(self, streams: Tensors, mask: Tensor) -> tuple[Tensors, Tensors]:
         values = torch.stack([self._refine(name, streams[name]) for name in self.project], 1)
         memory = {"values": values, "keys": self.attention.key(values), "mask": mask}
-        blank = self.vocabulary.bias.new_zeros(len(values), 1, self.settings.width)
-        state = {"hidden": blank, "cell": blank}
+        zeros = self.vocabulary.bias.new_zeros(len(values), 1, self.settings.width)
+        state = {"hidden": zeros, "cell": zeros}
         if self.settings.memory == "running":
-            visual = blank.repeat(1, 1, len(self.project))
-            state |= {"visual": visual, "language": blank, "steps": blank[..., :1]}
+            visual = zeros.repeat(1, 1, len(self.project))
+            state |= {"visual": visual, "language": zeros, "steps": zeros[..., :1]}
         return memory, state
 
     def _refine(self, name: str, features: Tensor) -> Tensor:
@@ -54,13 +54,13 @@ class Thvc(Recurrent):
         return self.heads[name](projected) if name in self.heads else projected
 
     def step(self, memory: Tensors, state: Tensors, tokens: Tensor) -> Step:
-        recalled = self._recalled(state)
+        gate_memory = self._gate_memory(state)
         source, weights = self.attention(state["hidden"], **memory)  # Eq. 2
         target, trace = self.dropout(self.embedding(tokens)), {"attention": weights}
         if self.settings.stream_gate:
-            source = self.stream_gate(source, recalled) * source  # Eqs. 1, 3
+            source = self.stream_gate(source, gate_memory) * source  # Eqs. 1, 3
         if self.settings.source_target_gate:
-            source_gate, target_gate = self.source_target_gate(source, target, recalled)  # Eq. 5
+            source_gate, target_gate = self.source_target_gate(source, target, gate_memory)  # Eq. 5
             source, target = source_gate * source, target_gate * target
             trace |= {"source": source_gate.mean(-1), "target": target_gate.mean(-1)}
         context = torch.cat([source, target], -1)  # Eq. 4
@@ -68,15 +68,15 @@ class Thvc(Recurrent):
         after = {"hidden": hidden, "cell": cell}
         if self.settings.memory == "running":
             after["steps"] = state["steps"] + 1
-            after |= recalled.remember(source, target, after["steps"])._asdict()
+            after |= gate_memory.updated(source, target, after["steps"])._asdict()
         return Step(hidden, after, trace)
 
-    def _recalled(self, state: Tensors) -> RunningMemory:
+    def _gate_memory(self, state: Tensors) -> RunningMemory:
         if self.settings.memory == "running":
             return RunningMemory(state["visual"], state["language"])
         return RunningMemory(self.recall(state["hidden"]), state["hidden"])
 
-    def losses(self, batch: Batch, memory: Tensors, reading: Reading) -> Tensors:
+    def losses(self, batch: Batch, memory: Tensors, unrolled: Unrolled) -> Tensors:
         """The three terms of Eq. 13."""
         refined = dict(zip(self.project, memory["values"].unbind(1), strict=True))
         heads = self.vocabulary.bias.new_zeros(())
@@ -84,14 +84,14 @@ class Thvc(Recurrent):
             heads = heads + head.loss(refined[name], batch.mask, batch.labels[name])
 
         weights = self.settings.coherence.model_dump()
-        rows = reading.rows[batch.captions != PAD]
-        attention = reading.traces["attention"].index_select(0, rows).transpose(1, 2)
-        frames = batch.mask[reading.traces["clip"][rows]]
+        rows = unrolled.rows[batch.captions != PAD]
+        attention = unrolled.traces["attention"].index_select(0, rows).transpose(1, 2)
+        frames = batch.mask[unrolled.traces["clip"][rows]]
         coherent = weights["attention"] * incoherence(attention, frames)
         for name, features in refined.items():  # Eq. 11
             coherent = coherent + weights.get(name, 0) * incoherence(features, batch.mask)
 
-        words = self.word_loss(batch.captions, memory, reading)  # Eq. 8
+        words = self.word_loss(batch.captions, memory, unrolled)  # Eq. 8
         return {"words": words, "heads": heads, "coherent": coherent}
 
     def row_names(self) -> dict[str, Sequence[str]]:

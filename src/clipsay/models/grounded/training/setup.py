@@ -1,4 +1,4 @@
-"""The grounded model's setup."""
+"""Fits the grounder, and gives the training loop a decoder and its examples."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,16 +12,14 @@ from clipsay.errors import UsageError
 from clipsay.features.extractor import Extractor
 from clipsay.features.store import FeatureStore
 from clipsay.models.config import ModelConfig
-from clipsay.models.grounded.composer import Composer
-from clipsay.models.grounded.grounder import Grounder, Sight
-from clipsay.models.grounded.network import Grounded
-from clipsay.models.grounded.packing import pack, unpack
+from clipsay.models.grounded.grounder import ConceptScores, Grounder, load_grounder, serialise
+from clipsay.models.grounded.network import GroundedDecoder
+from clipsay.models.grounded.search import SentenceSearch
 from clipsay.models.grounded.settings import GROUNDER, GroundedSettings
-from clipsay.models.grounded.training.fitting import Evidence, fit_grounder
-from clipsay.models.grounded.training.growing import grow_grounder
-from clipsay.models.grounded.training.lessons import examples
-from clipsay.models.grounded.training.practice import SelfCritical
-from clipsay.models.grounded.training.rewards import Rewards
+from clipsay.models.grounded.training.corpus import Corpus
+from clipsay.models.grounded.training.examples import make_examples
+from clipsay.models.grounded.training.grounder import finetune_grounder, fit_grounder
+from clipsay.models.grounded.training.self_critical import Rewards, SelfCritical
 from clipsay.models.network import EncoderDecoder, TorchNetwork
 from clipsay.models.weights import load_network
 from clipsay.progress import notice
@@ -31,7 +29,7 @@ from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.setup import TrainingData, TrainingSetup
 from clipsay.training.words import caption_words
 
-_MOST_WATCHED = 3000  # Clips whose video the grounder learns from; the rest teach by their text.
+_MOST_VIDEOS = 3000  # Of any further clips, only the captions are learnt.
 
 
 def training_setup(data: TrainingData) -> TrainingSetup:
@@ -44,44 +42,46 @@ def training_setup(data: TrainingData) -> TrainingSetup:
         return [[caption_words(text) for text in clip.captions] for clip in clips]
 
     clips = [data.clips[i] for i in random.permutation(len(data.clips))]
-    written = words([*clips, *data.text])
-    vocabulary = Vocabulary.build(chain.from_iterable(written), config.training.min_count)
+    captions = words([*clips, *data.text])
+    vocabulary = Vocabulary.build(chain.from_iterable(captions), config.training.min_count)
     if start := data.start:
         _require_same_language(start.config.words, clips)
         vocabulary = Vocabulary([*dict.fromkeys([*start.config.words, *vocabulary.words])])
-    watched = [store[clip] for clip in clips[:_MOST_WATCHED]]
+    videos = [store[clip] for clip in clips[:_MOST_VIDEOS]]
     held_out = [store[clip] for clip in data.validation]
-    notice(f"Grounding {len(vocabulary)} words in {len(watched)} videos.")
-    evidence = Evidence(vocabulary, written, watched, words(data.validation), held_out)
-    extractor = Extractor(config.recipe, store.engine)
+    notice(f"Learning {len(vocabulary.words)} words from {len(videos)} videos.")
+    corpus = Corpus(vocabulary, captions, videos, words(data.validation), held_out)
+    backbones = Extractor(config.recipe, store.engine)
     if start:
-        grounder = grow_grounder(unpack(start.path / GROUNDER), evidence, extractor)
+        grounder = finetune_grounder(load_grounder(start.path / GROUNDER), corpus, backbones)
     else:
-        grounder = fit_grounder(evidence, extractor, random)
+        grounder = fit_grounder(corpus, backbones, random)
 
-    network = Grounded(
+    network = GroundedDecoder(
         ModelConfig(
             recipe=config.recipe,
             network=config.network,
             search=config.search,
-            widths={name: stream.shape[1] for name, stream in watched[0].items()},
+            widths={name: stream.shape[1] for name, stream in videos[0].items()},
             labels={},
             words=vocabulary.words,
         )
     )
-    _start_from_meanings(network, grounder)
+    _initialise_embedding(network, grounder)
     if start:
         _inherit(network, load_network(start))
-    sights = [grounder.look(streams) for streams in held_out]
+    scores = [grounder.score_clip(streams) for streams in held_out]
     most = config.search.max_words
-    numbered = [[sentence[:most] for sentence in clip] for clip in evidence.numbered]
-    frames = np.array([grounder.place(streams) for streams in watched])
-    lessons = examples(grounder, frames, numbered, config.network.shortlist, random)
-    write, files = partial(_write, grounder, sights), {GROUNDER: pack(grounder)}
-    practice = partial(SelfCritical, rewards=Rewards(numbered, grounder))
-    # CIDEr, which rewards practice, is undefined over one clip.
+    tokens = [[sentence[:most] for sentence in clip] for clip in corpus.tokens]
+    frames = np.array([grounder.embed(streams) for streams in videos])
+    self_critical = partial(SelfCritical, rewards=Rewards(tokens, grounder))
     return TrainingSetup(
-        network, lessons, write, files, self_critical=practice if len(numbered) > 1 else None
+        network,
+        make_examples(grounder, frames, tokens, config.network.shortlist, random),
+        write=partial(_write, grounder, scores),
+        files={GROUNDER: serialise(grounder)},
+        # CIDEr, which is part of the reward, is undefined over one clip.
+        self_critical=self_critical if len(tokens) > 1 else None,
     )
 
 
@@ -91,24 +91,26 @@ def _require_same_language(known: Sequence[str], clips: Sequence[Clip]) -> None:
         raise UsageError("--from: that model writes English, and these captions are not in it")
 
 
-def _write(grounder: Grounder, sights: Sequence[Sight], network: EncoderDecoder) -> list[str]:
-    composer = Composer(network.config, grounder, TorchNetwork(network.eval()))
-    return [" ".join(composer.compose(sight, brief=False)) for sight in sights]
+def _write(
+    grounder: Grounder, clips: Sequence[ConceptScores], network: EncoderDecoder
+) -> list[str]:
+    search = SentenceSearch(network.config, grounder, TorchNetwork(network.eval()))
+    return [" ".join(search(clip, brief=False)) for clip in clips]
 
 
 @torch.no_grad()
-def _start_from_meanings(network: Grounded, grounder: Grounder) -> None:
-    """Words that look alike start alike, so a rare one is usable after a few sentences."""
-    concepts, embedding = grounder.senses.concepts, network.embedding.weight
+def _initialise_embedding(network: GroundedDecoder, grounder: Grounder) -> None:
+    """From the concepts' principal components, so that a rare word is usable after a few uses."""
+    concepts, embedding = grounder.concepts, network.embedding.weight
     vectors = torch.from_numpy(concepts.vectors)
     directions = torch.linalg.eigh(vectors.T @ vectors).eigenvectors.flip(1)
-    meanings = (vectors @ directions[:, : embedding.shape[1] - 1])[concepts.of_word]
+    projected = (vectors @ directions[:, : embedding.shape[1] - 1])[concepts.of_word]
     embedding *= 0.4
-    embedding[:, : meanings.shape[1]] += 0.1 * meanings / meanings.std()
+    embedding[:, : projected.shape[1]] += 0.1 * projected / projected.std()
 
 
 @torch.no_grad()
-def _inherit(network: Grounded, parent: EncoderDecoder) -> None:
+def _inherit(network: GroundedDecoder, parent: EncoderDecoder) -> None:
     """Only the embedding has grown, by a row for each new word."""
     ours = network.state_dict()
     for name, weights in parent.state_dict().items():

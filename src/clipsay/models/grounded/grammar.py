@@ -1,4 +1,4 @@
-"""The plain English sentence, as rules over the roles that its words can play.
+"""The plain English sentence, as a context-free grammar over the roles that its words play.
 
 It is far narrower than English. A search that keeps to it cannot write a fragment, drop an
 article, run two clauses together or mismatch a verb and its subject.
@@ -10,6 +10,8 @@ from functools import cache, lru_cache, reduce
 
 
 class Role(StrEnum):
+    """A part of speech. A model stores each word's roles as a string of these letters."""
+
     NOUN = "n"  # Singular. It may also be either or both of the next two.
     COUNTED = "c"  # "a dog"
     BARE = "u"  # "water", "on stage"
@@ -39,7 +41,7 @@ class Role(StrEnum):
     OTHER = "Z"
 
 
-SMALL_WORDS = {
+FUNCTION_WORDS = {
     Role.A: "a an another",
     Role.THE: "the some his her their its",
     Role.MANY: "two three four five six several many multiple 2 3 4",
@@ -86,41 +88,42 @@ _RULES = {
     "adjectives": "ADJECTIVE ADJECTIVE? | ADJECTIVE AND ADJECTIVE",
 }
 
-# Each way that a sentence could go on, as the parts that are still to come. Empty if there is none.
+# For each way that a sentence could go on, the stack of rules and roles that are still to come.
+# Empty if the sentence has broken the grammar.
 Parse = frozenset[tuple[str, ...]]
 
 
-def beginning() -> Parse:
-    return _opened(("sentence",))
+def start_parse() -> Parse:
+    return _expand(("sentence",))
 
 
 @lru_cache(2**14)
-def after(parse: Parse, roles: str) -> Parse:
-    """With one more word, which can play any of `roles`."""
+def advance(parse: Parse, roles: str) -> Parse:
+    """After one more word, which can play any of `roles`."""
     names = {Role(letter).name for letter in roles}
-    return _shared(
-        frozenset().union(*(_opened(way[1:]) for way in parse if way and way[0] in names))
+    return _intern(
+        frozenset().union(*(_expand(stack[1:]) for stack in parse if stack and stack[0] in names))
     )
 
 
-def is_whole(parse: Parse) -> bool:
+def is_complete(parse: Parse) -> bool:
     return () in parse
 
 
 def is_sentence(roles: Iterable[str]) -> bool:
-    return is_whole(reduce(after, roles, beginning()))
+    return is_complete(reduce(advance, roles, start_parse()))
 
 
 @cache
-def _opened(way: tuple[str, ...]) -> Parse:
-    """The same way on, with rules opened until each of its forms starts with a role, or is over."""
-    if not way or way[0] in Role.__members__:
-        return frozenset([way])
-    choices = ["", way[0][:-1]] if way[0].endswith("?") else _RULES[way[0]].split("|")
-    return frozenset().union(*(_opened((*choice.split(), *way[1:])) for choice in choices))
+def _expand(stack: tuple[str, ...]) -> Parse:
+    """Expands the first rule of a stack, until each result is empty or starts with a role."""
+    if not stack or stack[0] in Role.__members__:
+        return frozenset([stack])
+    choices = ["", stack[0][:-1]] if stack[0].endswith("?") else _RULES[stack[0]].split("|")
+    return frozenset().union(*(_expand((*choice.split(), *stack[1:])) for choice in choices))
 
 
 @lru_cache(2**12)
-def _shared(parse: Parse) -> Parse:
-    """One object for equal parses, which `after` then tells apart without reading them."""
+def _intern(parse: Parse) -> Parse:
+    """One object for equal parses, which `advance` then tells apart without reading them."""
     return parse
