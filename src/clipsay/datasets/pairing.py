@@ -50,10 +50,10 @@ def pair(
             failed += [clip for clip in claims[at] if clip.error]
         else:
             pairs.append((prediction, replace(reference, captions=captions)))
-    strays = [match.prediction for match in matches if not match.references]
-    if not pairs or (not subset and (missing or strays or unlabelled)):
+    extra = [match.prediction for match in matches if not match.references]
+    if not pairs or (not subset and (missing or extra or unlabelled)):
         advice = "; --subset scores the clips that both have" if pairs else "; no clip is in both"
-        raise DatasetError(_leftovers(missing, failed, strays, unlabelled) + advice)
+        raise DatasetError(_leftovers(missing, failed, extra, unlabelled) + advice)
     return pairs
 
 
@@ -82,7 +82,7 @@ def unmatched(
 
 def _matches(predictions: Sequence[Clip], references: Sequence[Clip]) -> list[_Match]:
     finder = _Finder(references)
-    return _without_outmatched([finder.match(clip) for clip in predictions])
+    return _best_only([finder.match(clip) for clip in predictions])
 
 
 class _Finder:
@@ -129,19 +129,19 @@ def _gap(prediction: Clip, reference: Clip) -> float:
     return max(gap, abs(prediction.end - reference.end))
 
 
-def _without_outmatched(matches: list[_Match]) -> list[_Match]:
+def _best_only(matches: list[_Match]) -> list[_Match]:
     """Once `cats/1.mp4` has its own prediction, one for `dogs/1.mp4` is of some other clip."""
     best: dict[int, _Match] = {}
     for match in sorted(matches, key=lambda match: match.strength):
         best.update(dict.fromkeys(match.references, match))
 
-    def is_outmatched(match: _Match, at: int) -> bool:
+    def has_better(match: _Match, at: int) -> bool:
         video, rival = match.prediction.video, best[at]
         return rival.strength > match.strength and video not in (None, rival.prediction.video)
 
     return [
         replace(match, references=[])
-        if all(is_outmatched(match, at) for at in match.references)
+        if all(has_better(match, at) for at in match.references)
         else match
         for match in matches
     ]
@@ -151,23 +151,25 @@ def _refuse_ambiguity(
     matches: list[_Match], claims: dict[int, list[Clip]], references: Sequence[Clip]
 ) -> None:
     """Faults that no choice of subset mends."""
-    if vague := [match for match in matches if len(match.references) > 1]:
+    if ambiguous := [match for match in matches if len(match.references) > 1]:
         fault = counted(
-            [match.prediction.id for match in vague], "prediction", "with an ambiguous stem or span"
+            [match.prediction.id for match in ambiguous],
+            "prediction",
+            "with an ambiguous stem or span",
         )
-        one, other = (quote(references[at].id) for at in vague[0].references)
+        one, other = (quote(references[at].id) for at in ambiguous[0].references)
         raise DatasetError(f"{fault}: the first fits both {one} and {other}")
-    crowded = {
+    duplicated = {
         references[at].id: clips
         for at, clips in claims.items()
         if sum(len(clip.captions) for clip in clips) > 1
     }
-    if crowded:
-        fault = counted(crowded, "clip", "with duplicate predictions")
-        raise DatasetError(fault + _why_crowded(next(iter(crowded.values()))))
+    if duplicated:
+        fault = counted(duplicated, "clip", "with duplicate predictions")
+        raise DatasetError(fault + _why_duplicated(next(iter(duplicated.values()))))
 
 
-def _why_crowded(clips: list[Clip]) -> str:
+def _why_duplicated(clips: list[Clip]) -> str:
     if len(clips) == 1:
         return "; predictions have one caption a clip, and come before the references"
     if len({clip.video for clip in clips} - {None}) > 1:
@@ -178,15 +180,15 @@ def _why_crowded(clips: list[Clip]) -> str:
 
 
 def _leftovers(
-    missing: list[str], failed: list[Clip], strays: list[Clip], unlabelled: list[str]
+    missing: list[str], failed: list[Clip], extra: list[Clip], unlabelled: list[str]
 ) -> str:
     faults = []
     if missing:
         faults.append(counted(missing, "clip", "with no prediction"))
     if failed:
         faults[-1] += f", of which {len(failed)} failed to be captioned ({quote(failed[0].error)})"
-    if strays:
-        faults.append(counted([clip.id for clip in strays], "prediction", "with no clip"))
+    if extra:
+        faults.append(counted([clip.id for clip in extra], "prediction", "with no clip"))
     if unlabelled:
         faults.append(counted(unlabelled, "clip", "with no reference caption"))
     return "; ".join(faults) or "nothing to score"

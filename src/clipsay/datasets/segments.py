@@ -33,10 +33,10 @@ def segments_differ(predictions: Sequence[Clip], references: Sequence[Clip], sub
     """
     if not any(map(_is_segment, references)):
         return False
-    strays, missed = unmatched(predictions, references)
+    extra, missed = unmatched(predictions, references)
     candidates = filter(_is_segment, missed if subset else references)
     index = NameIndex((every_name(clip), clip) for clip in candidates)
-    return any(index.find(every_name(clip))[1] for clip in filter(_is_segment, strays))
+    return any(index.find(every_name(clip))[1] for clip in filter(_is_segment, extra))
 
 
 def pair_videos(

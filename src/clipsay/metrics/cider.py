@@ -27,7 +27,7 @@ class Cider:
         if len(self._corpus.sizes) < 2:
             raise DatasetError(UNDEFINED)
         self._sigma = sigma
-        self._rarities = [_rarities(table, self._corpus) for table in self._corpus.counts]
+        self._idfs = [_idf(table, self._corpus) for table in self._corpus.counts]
         self._vectors = self._weigh(references)
 
     def statistics(self, predictions: Sentences, clips: Ints | None = None) -> Floats:
@@ -49,25 +49,25 @@ class Cider:
 
     def _weigh(self, sentences: Sentences) -> list[tuple[Floats, Floats]]:
         """For each order, every row's TF-IDF weight and one over every sentence's norm."""
-        rarities = self._rarities
+        idfs = self._idfs
         if sentences is not self._corpus:
             numbers = sentences.grams_in(self._corpus)
-            rarities = [rarity[number] for rarity, number in zip(rarities, numbers, strict=True)]
+            idfs = [idf[number] for idf, number in zip(idfs, numbers, strict=True)]
         vectors = []
-        for table, rarity in zip(sentences.counts, rarities, strict=True):
-            weight = table.times * rarity[table.gram]
+        for table, idf in zip(sentences.counts, idfs, strict=True):
+            weight = table.times * idf[table.gram]
             norm = np.sqrt(np.bincount(table.sentence, weight**2, len(sentences)))
             vectors.append((weight, 1 / np.where(norm > 0, norm, 1)))
         return vectors
 
 
-def _rarities(table: Counts, corpus: References) -> Floats:
+def _idf(table: Counts, corpus: References) -> Floats:
     """Each n-gram's inverse document frequency. One more, for ABSENT, comes last."""
     clips = len(corpus.sizes)
     first_in_clip = np.diff(table.gram * clips + corpus.clip[table.sentence], prepend=-1) > 0
     frequency = np.bincount(table.gram[first_in_clip], minlength=len(table.spellings) + 1)
-    rarities: Floats = np.log(clips / np.maximum(frequency, 1))
-    return rarities
+    idf: Floats = np.log(clips / np.maximum(frequency, 1))
+    return idf
 
 
 def signature(frequencies: str) -> str:

@@ -15,10 +15,10 @@ from clipsay.text.tagging import content_words, sentences
 from clipsay.text.vectors import Vectors, embed, word_vectors
 
 # Shares of faithfulness, rounded from a regression on people's scores (benchmarks/judgements.py).
-_WORDS, _WEAKEST_WORDS, _GIST = 35, 25, 40
+_WORDS, _WEAKEST_WORDS, _SIMILARITY = 35, 25, 40
 _PARAPHRASE = 0.9  # Sentences with this cosine say the same.
-_GIST_REFERENCES = 2  # Embedding all forty of a clip's references would take ten times as long.
-_OFFENDING = 0.6  # A word with less support is named.
+_NEAREST_REFERENCES = 2  # Embedding all forty of a clip's references would take ten times as long.
+_UNSUPPORTED_BELOW = 0.6  # A word with less support is named.
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,17 @@ def faithfulness(
     clips = [_read(*clip, claims) for clip in zip(predictions, references, strict=True)]
     table = word_vectors(claim.lemma for clip in clips for claim in (*clip.said, *clip.votes))
     scores = [_score_words(clip, table) for clip in clips]
-    gists = _gists(predictions, [words.nearest for words in scores])
+    similarities = _similarities(predictions, [words.nearest for words in scores])
     return [
         Faithfulness(
-            faithfulness=_WORDS * words.supported + _WEAKEST_WORDS * words.weakest + _GIST * gist,
+            faithfulness=_WORDS * words.supported
+            + _WEAKEST_WORDS * words.weakest
+            + _SIMILARITY * similarity,
             coverage=100 * words.covered,
             unsupported=words.unsupported,
             missing=words.missing,
         )
-        for words, gist in zip(scores, gists, strict=True)
+        for words, similarity in zip(scores, similarities, strict=True)
     ]
 
 
@@ -83,11 +85,11 @@ def _distinct_sentences(text: str) -> list[str]:
 
 def _read(caption: str, references: Sequence[str], claims: Mapping[str, Sequence[Claim]]) -> _Clip:
     votes = Counter(claim for text in sorted(references) for claim in claims[text])
-    telling = {text: claims[text] for text in sorted(references) if claims[text]}
-    voters = sum(text in telling for text in references)
+    with_claims = {text: claims[text] for text in sorted(references) if claims[text]}
+    voters = sum(text in with_claims for text in references)
     parts = [made for made in map(_claims, _distinct_sentences(caption)) if made]
     said = {claim: spelling for made in parts for claim, spelling in made.items()}
-    return _Clip(caption, parts, said, telling, votes, voters)
+    return _Clip(caption, parts, said, with_claims, votes, voters)
 
 
 def _score_words(clip: _Clip, table: Mapping[str, Vectors]) -> _WordScores:
@@ -100,8 +102,8 @@ def _score_words(clip: _Clip, table: Mapping[str, Vectors]) -> _WordScores:
         supported=_weighted_mean(supported, {claim: claim.weight for claim in said}),
         weakest=_weakest_words(clip, supported),
         covered=_weighted_mean(covered, agreement),
-        unsupported=tuple(clip.said[claim] for claim in said if _offends(claim, supported)),
-        missing=tuple(claim.lemma for claim in agreed if _offends(claim, covered)),
+        unsupported=tuple(clip.said[claim] for claim in said if _is_unsupported(claim, supported)),
+        missing=tuple(claim.lemma for claim in agreed if _is_unsupported(claim, covered)),
         nearest=_nearest_references(clip, covered) if said else [],
     )
 
@@ -121,24 +123,24 @@ def _weakest_words(clip: _Clip, supported: Mapping[Claim, float]) -> float:
     return 1 - fmean(errors) if errors else 0.0
 
 
-def _offends(claim: Claim, scores: Mapping[Claim, float]) -> bool:
-    return scores[claim] < _OFFENDING and not claim.is_light
+def _is_unsupported(claim: Claim, scores: Mapping[Claim, float]) -> bool:
+    return scores[claim] < _UNSUPPORTED_BELOW and not claim.is_light
 
 
 def _nearest_references(clip: _Clip, covered: Mapping[Claim, float]) -> list[str]:
     weights = {claim: claim.weight for claim in covered}
     said = sum(claim.weight for claim in clip.said)
 
-    def likeness(text: str) -> tuple[bool, float]:
+    def overlap(text: str) -> tuple[bool, float]:
         """The caption's own text comes first, and the rest by Dice's overlap of their claims."""
         claims = clip.references[text]
         shared = sum(weights[claim] * covered[claim] for claim in claims)
         return text == clip.caption, shared / (said + sum(weights[claim] for claim in claims))
 
-    return sorted(clip.references, key=likeness, reverse=True)[:_GIST_REFERENCES]
+    return sorted(clip.references, key=overlap, reverse=True)[:_NEAREST_REFERENCES]
 
 
-def _gists(captions: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
+def _similarities(captions: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
     split = {text: _distinct_sentences(text) for text in chain(captions, *references)}
     whole = {text: ". ".join(split[text]) for text in chain(*references)}
     texts = sorted({*whole.values(), *chain(*split.values())})
@@ -147,16 +149,16 @@ def _gists(captions: Sequence[str], references: Sequence[Sequence[str]]) -> list
     def rows(texts: Iterable[str]) -> Vectors:
         return np.array([table[text] for text in texts])
 
-    def gist(caption: str, nearest: Sequence[str]) -> float:
+    def similarity(caption: str, nearest: Sequence[str]) -> float:
         """Each sentence must fit what the references are about, or restate one of their own."""
         said = rows(split[caption])
         fits = said @ unit(rows(whole[text] for text in nearest).mean(axis=0))
         restates = (said @ rows(part for text in nearest for part in split[text]).T).max(axis=1)
-        # The cube discounts a passing likeness, which some sentence of a long text always has.
+        # The cube discounts a slight similarity, which some sentence of a long text always has.
         best = np.maximum(fits / _PARAPHRASE, (restates / _PARAPHRASE) ** 3)
         return float(best.clip(0, 1).mean())
 
     return [
-        gist(caption, nearest) if nearest else 0.0
+        similarity(caption, nearest) if nearest else 0.0
         for caption, nearest in zip(captions, references, strict=True)
     ]
