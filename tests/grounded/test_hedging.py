@@ -53,6 +53,7 @@ def test_a_doubtful_word_becomes_a_general_one(text, weak, shares, expected):
         ("a dog is chasing {sheep}", "A dog is chasing animals."),
         ("a man is slicing {cabbage}", "A man is slicing a vegetable."),
         ("a man is slicing fresh {cabbage}", "A man is slicing a fresh vegetable."),
+        ("a man is adding shredded {carrot}", "A man is adding shredded carrot."),
         ("a man is slicing some {onion}", "A man is slicing some vegetables."),
         ("a man eats a slice of {tomato}", "A man eats a slice of vegetable."),
         ("{cabbage} is being sliced", "A vegetable is being sliced."),

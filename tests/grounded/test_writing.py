@@ -1,16 +1,19 @@
 """A grounded model's grammar and usage, and its search's running sums."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.numpy import load
 
 import clipsay
 from clipsay.backbones.graphs import Engine
 from clipsay.datasets import Clip, read_dataset
 from clipsay.features.store import FeatureStore
 from clipsay.models.folder import ModelFolder
-from clipsay.models.grounded.grounder import load_grounder, similarity
+from clipsay.models.grounded.grounder import load_grounder, serialise, similarity
 from clipsay.models.grounded.ngrams import pad_sentences
 from clipsay.models.grounded.search import SPECIAL_TOKENS, SPECIFIC, SentenceScorer, shortlist
 from clipsay.models.grounded.settings import GROUNDER
@@ -136,3 +139,8 @@ def test_the_consensus_is_the_sentence_that_shares_most_with_the_rest():
     agreed = pairwise_cider(sentences, np.full(10, 0.5))
     assert agreed.mean(1).argmax() == 1
     np.testing.assert_allclose(agreed[3], [0, 0, 0, 1], atol=1e-6)
+
+
+def test_a_released_grounder_is_stored_again_under_the_same_keys():
+    path = Path(__file__).parents[1] / "stored" / "format-1" / "default" / GROUNDER
+    np.testing.assert_equal(load(serialise(load_grounder(path))), load(path.read_bytes()))

@@ -7,7 +7,7 @@ import torch
 from torch import cat, sigmoid, tanh
 from torch.nn import functional
 
-from clipsay.models.recurrent.dropout import Dropout
+from clipsay.models.recurrent.layers import Dropout
 from clipsay.text.vocabulary import PAD, START
 
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 from torch.nn import functional
 
 from clipsay.arrays import Array, Arrays, Floats
 from clipsay.models.config import ModelConfig
-from clipsay.models.means import step_mean
 from clipsay.text.vocabulary import PAD, START
 
 Tensors = dict[str, Tensor]
@@ -71,6 +70,28 @@ class EncoderDecoder(Trainable):
             name: torch.zeros(1, frames, width) for name, width in self.config.widths.items()
         }
         return streams, torch.ones(1, frames, dtype=torch.bool)
+
+
+def mean_frame(frames: Tensor, mask: Tensor) -> Tensor:
+    """Of each clip's real frames: (clips, frames, width) to (clips, width)."""
+    return (frames * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def masked_mean(values: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Of the values where `mask` is true, or of them all; zero if there are none."""
+    mask = torch.ones_like(values, dtype=torch.bool) if mask is None else mask
+    return step_mean((values.float() * mask).sum(), mask.sum())
+
+
+def step_mean(total: Tensor, count: Tensor) -> Tensor:
+    """`total / count` over the whole step, so that several processes learn what one would."""
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return total / count.clamp_min(1)
+    sums = torch.stack([total.detach(), count.to(total)])
+    distributed.all_reduce(sums)
+    # The processes' gradients will be averaged, where their sum is wanted.
+    own_gradient = distributed.get_world_size() * (total - total.detach())
+    return (sums[0] + own_gradient) / sums[1].clamp_min(1)
 
 
 def caption_loss(logits: Tensor, captions: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ def run_config(
 ) -> RunConfig:
     """The preset `name`, or the model to fine-tune, on the streams that `features` names."""
     if has_text and name in (None, "default") and not start:
-        name = first_preset(lambda network: network.learns_from_text)
+        name = first_preset("--text", lambda network: network.learns_from_text)
         notice(f"Using --preset {name}, which can learn from --text.")
     if start:
         start.require_streams(features)
@@ -32,7 +32,8 @@ def run_config(
     else:
         base = preset(name or "default")
     if features and not base.network.reads_precomputed:
-        base = preset(name := first_preset(lambda network: network.reads_precomputed))
+        name = first_preset("--features", lambda network: network.reads_precomputed)
+        base = preset(name)
         notice(f"Using --preset {name}: this model needs videos, not --features.")
     if features:
         base = base.model_copy(update={"recipe": Recipe(frames=base.recipe.frames, streams={})})

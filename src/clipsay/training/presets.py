@@ -20,5 +20,9 @@ def preset(name: str) -> RunConfig:
     return PRESETS[name]
 
 
-def first_preset(can: Callable[[NetworkSettings], bool]) -> str:
-    return next(name for name, config in PRESETS.items() if can(config.network))
+def first_preset(option: str, takes: Callable[[NetworkSettings], bool]) -> str:
+    """That `takes` a command's `option`."""
+    for name, config in PRESETS.items():
+        if takes(config.network):
+            return name
+    raise UsageError(f"{option}: no preset takes it")

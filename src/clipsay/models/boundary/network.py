@@ -6,14 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from clipsay.models.boundary.decoders import FlatDecoder, HierarchicalDecoder, VideoPredictor
+from clipsay.models.boundary.layers import (
+    BoundaryEncoder,
+    FlatDecoder,
+    HierarchicalDecoder,
+    VideoPredictor,
+)
 from clipsay.models.boundary.settings import BoundarySettings
 from clipsay.models.config import ModelConfig
-from clipsay.models.means import masked_mean, mean_frame
-from clipsay.models.network import Batch, Step, Tensors
-from clipsay.models.recurrent.attention import AdditiveAttention
-from clipsay.models.recurrent.cells import Gru
-from clipsay.models.recurrent.encoders import BidirectionalEncoder, BoundaryEncoder
+from clipsay.models.network import Batch, Step, Tensors, masked_mean, mean_frame
+from clipsay.models.recurrent.layers import AdditiveAttention, BidirectionalEncoder, Gru
 from clipsay.models.recurrent.network import Feed, Recurrent, Unrolled
 from clipsay.text.vocabulary import END, PAD
 

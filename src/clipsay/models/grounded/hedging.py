@@ -53,8 +53,8 @@ def hedged(
         start = _start_of_modifiers(word, words, text)
         number = _number(word, words, text, start)
         general = _PLURALS[general] if number == "plural" else general
-        if general not in result.split():
-            article = "a " if number == "mass" and word.lemma in _GENERAL else ""
+        article = "a " if number == "mass" and word.lemma in _GENERAL else ""
+        if general not in result.split() and (not article or _can_take_article(words, start)):
             phrase = article + text[start : word.start] + general
             result = text[:start] + phrase + result[word.end :]
     return result
@@ -80,6 +80,12 @@ def _start_of_modifiers(noun: ContentWord, words: Sequence[ContentWord], text: s
         start = word.start
     adverb = _DEGREE.search(text, 0, start)
     return adverb.start() if adverb else start
+
+
+def _can_take_article(words: Sequence[ContentWord], start: int) -> bool:
+    """Not after a word that may belong to the phrase, as in "adding shredded carrot"."""
+    before = (word for word in words if word.end + 1 == start)
+    return all(w.kind == "action" and w.text.endswith(("ing", "s", w.lemma)) for w in before)
 
 
 def _number(

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from clipsay.models.config import ModelConfig
-from clipsay.models.means import step_mean
-from clipsay.models.network import Batch, EncoderDecoder, Step, Tensors
-from clipsay.models.recurrent.dropout import Dropout
+from clipsay.models.network import Batch, EncoderDecoder, Step, Tensors, step_mean
 from clipsay.models.recurrent.gradients import StepEmbedding, deferred_gradients
+from clipsay.models.recurrent.layers import Dropout, Standardise
 from clipsay.text.vocabulary import PAD, START, Vocabulary
 
 # From the logits of the last word and the captions' true one, the word to read next.
@@ -24,25 +23,6 @@ class Unrolled(NamedTuple):
     outputs: Tensor  # (rows, width)
     traces: Tensors  # (rows, ...), with each row's "clip".
     rows: Tensor  # (clips, captions, words): the row that predicts each real word.
-
-
-class Standardise(nn.Module):
-    """Gives a stream zero mean and unit variance, by statistics of the training set."""
-
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("deviation", torch.ones(()))
-
-    def fit(self, frames: Tensor) -> None:
-        self.mean.copy_(frames.mean(0))
-        self.deviation.copy_((frames - self.mean).square().mean().sqrt().clamp_min(1e-3))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return (features - self.mean) / self.deviation
 
 
 class Recurrent(EncoderDecoder):

@@ -5,9 +5,8 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
-from clipsay.models.means import masked_mean
-from clipsay.models.network import Batch, Tensors, sample_tokens
-from clipsay.models.recurrent.encoders import BidirectionalEncoder
+from clipsay.models.network import Batch, Tensors, masked_mean, sample_tokens
+from clipsay.models.recurrent.layers import BidirectionalEncoder
 from clipsay.models.recurrent.network import Recurrent, Unrolled
 from clipsay.text.vocabulary import PAD
 from clipsay.training.config import Sampling, Schedule

@@ -1,20 +1,22 @@
 """How both papers' models train: each clip's streams, with its own captions."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
 
+from clipsay.datasets import Clip
 from clipsay.errors import UsageError
 from clipsay.models.config import ModelConfig
 from clipsay.models.network import EncoderDecoder
-from clipsay.models.recurrent.labels import clip_labels, label_names
 from clipsay.models.recurrent.network import Recurrent
 from clipsay.models.recurrent.settings import RecurrentSettings
 from clipsay.models.recurrent.strategies import objective_of
 from clipsay.models.settings import NetworkSettings
 from clipsay.models.weights import build_network, load_network
+from clipsay.text.tagging import content_words
 from clipsay.text.vocabulary import END, Vocabulary
 from clipsay.training.examples import Example, Labels
 from clipsay.training.setup import TrainingData, TrainingSetup
@@ -23,6 +25,7 @@ from clipsay.training.words import caption_words
 
 # A stream's statistics come from a sample, so that their memory does not grow with the dataset.
 _STATISTICS_CLIPS, _STATISTICS_FRAMES = 500, 2000
+_MOST_LABELS = 1000  # Of an auxiliary head.
 
 
 def training_setup(data: TrainingData) -> TrainingSetup:
@@ -35,14 +38,14 @@ def training_setup(data: TrainingData) -> TrainingSetup:
     captions = (words for clip in clips for words in sentences(clip.captions))
     words = Vocabulary.build(captions, config.training.min_count).words
     has_heads = _has_heads(config.network)
-    labels: list[Labels] = [clip_labels(clip) if has_heads else {} for clip in clips]
+    labels: list[Labels] = [_clip_labels(clip) if has_heads else {} for clip in clips]
     widths = {name: stream.shape[1] for name, stream in sorted(store[clips[0]].items())}
     model = ModelConfig(
         recipe=config.recipe,
         network=config.network,
         search=config.search,
         widths=widths,
-        labels=label_names(labels, widths),
+        labels=_label_names(labels, widths),
         words=words,
     )
     network = build_network(_extended(model, data.start.config) if data.start else model)
@@ -60,6 +63,27 @@ def training_setup(data: TrainingData) -> TrainingSetup:
     write = partial(write_captions, clips=data.validation, streams=store.__getitem__)
     objective = partial(objective_of, schedule=config.training)
     return TrainingSetup(network, examples, write, objective=objective)
+
+
+@lru_cache(maxsize=2**14)  # An experiment labels the same clips for each of its runs.
+def _clip_labels(clip: Clip) -> Labels:
+    """What each stream's auxiliary head should predict (THVC section 3.2)."""
+    words = [word for caption in clip.captions for word in content_words(caption)]
+    return {
+        "appearance": {clip.category} if clip.category else set(),
+        "motion": {word.lemma for word in words if word.kind == "action"},
+        "object": {word.lemma for word in words if word.kind == "object"},
+    }
+
+
+def _label_names(labels: Sequence[Labels], streams: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """Each head's commonest labels. A stream with none, as without categories, gets no head."""
+    names = {}
+    for stream in streams:
+        counts = Counter(label for clip in labels for label in sorted(clip.get(stream, ())))
+        if counts:
+            names[stream] = tuple(label for label, _ in counts.most_common(_MOST_LABELS))
+    return names
 
 
 def _inherit(network: Recurrent, parent: EncoderDecoder) -> None:

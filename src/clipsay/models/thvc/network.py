@@ -6,14 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from clipsay.models.config import ModelConfig
-from clipsay.models.means import masked_mean
-from clipsay.models.network import Batch, Step, Tensors
-from clipsay.models.recurrent.attention import AdditiveAttention
-from clipsay.models.recurrent.cells import Lstm
+from clipsay.models.network import Batch, Step, Tensors, masked_mean
 from clipsay.models.recurrent.gradients import StepLinear
+from clipsay.models.recurrent.layers import AdditiveAttention, Lstm
 from clipsay.models.recurrent.network import Recurrent, Unrolled
-from clipsay.models.thvc.gates import RunningMemory, SourceTargetGate, StreamGate
-from clipsay.models.thvc.heads import AuxiliaryHead
+from clipsay.models.thvc.layers import AuxiliaryHead, RunningMemory, SourceTargetGate, StreamGate
 from clipsay.models.thvc.settings import ThvcSettings
 from clipsay.text.vocabulary import PAD
 

@@ -20,8 +20,7 @@ from clipsay.backbones.language import tokens_of
 from clipsay.backbones.towers import CHECKPOINT
 from clipsay.features import prompts
 from clipsay.models.config import ModelConfig
-from clipsay.models.means import masked_mean
-from clipsay.models.network import Batch, Tensors, Trainable
+from clipsay.models.network import Batch, Tensors, Trainable, masked_mean
 from clipsay.models.vlm.captioner import adapter_name, adapters
 from clipsay.models.vlm.drafting import REQUESTS
 from clipsay.models.vlm.settings import VlmSettings

@@ -17,8 +17,7 @@ from clipsay.models.grounded.grounder import Grounder, similarity
 from clipsay.models.grounded.network import GroundedDecoder
 from clipsay.models.grounded.search import CUES, SPECIAL_TOKENS
 from clipsay.models.grounded.training.corpus import Tokens, clip_shares, mentions
-from clipsay.models.means import step_mean
-from clipsay.models.network import Batch, EncoderDecoder, Tensors, sample_tokens
+from clipsay.models.network import Batch, EncoderDecoder, Tensors, sample_tokens, step_mean
 from clipsay.text.vocabulary import END, PAD, START, UNKNOWN
 from clipsay.training.setup import Objective
 

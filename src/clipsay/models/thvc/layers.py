@@ -1,11 +1,33 @@
-"""THVC's context gates (section 3.3). Every tensor is (..., width)."""
+"""THVC's auxiliary heads (section 3.2) and context gates (3.3). Every tensor is (..., width)."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from clipsay.models.network import masked_mean, mean_frame
 from clipsay.models.recurrent.gradients import StepLinear
+
+
+class AuxiliaryHead(nn.Module):
+    """An MLP shared by the frames (Fig. 4). The decoder reads its hidden layer."""
+
+    def __init__(self, width: int, labels: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(width, width)
+        self.classify = nn.Linear(width, labels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """features: (clips, frames, width)."""
+        return functional.relu(self.hidden(features))
+
+    def loss(self, refined: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        """Eq. 10. The layer is linear, so the mean frame's logits are the frames' mean logits."""
+        logits = self.classify(mean_frame(refined, mask))
+        return masked_mean(
+            functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        )
 
 
 class RunningMemory(NamedTuple):

@@ -1,4 +1,4 @@
-"""The three decoders of Shi et al.: two of words, and one of the frames to come."""
+"""Shi et al.'s boundary-aware encoder, their two word decoders, and their video predictor."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,39 @@ import torch
 from torch import Tensor, nn
 
 from clipsay.models.network import Step, Tensors
-from clipsay.models.recurrent.cells import Gru, binary
-from clipsay.models.recurrent.dropout import Dropout
 from clipsay.models.recurrent.gradients import StepLinear, deferred_gradients
+from clipsay.models.recurrent.layers import Dropout, Gru
 
 # From a decoder's state, the frames that it attends to (Eq. 5) and a trace of their weights.
 Attend = Callable[[Tensor], tuple[Tensor, Tensors]]
+
+
+def binary(logits: Tensor) -> Tensor:
+    """0 or 1, with the gradient of the sigmoid that it rounds: the straight-through estimator."""
+    soft = logits.float().sigmoid()
+    return (soft > 0.5).to(soft.dtype) + (soft - soft.detach())
+
+
+class BoundaryEncoder(nn.Module):
+    """A GRU over each chunk of like frames, and another over the chunks (section 3.2.2)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lower, self.upper = Gru(width, width), Gru(width, width)
+        self.detect = nn.Linear(2 * width, 1)
+
+    @deferred_gradients()
+    def forward(self, frames: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Gives the last state (clips, width), and a 1 for each frame that opens a new chunk."""
+        first, *rest = frames.unbind(1)
+        video = torch.zeros_like(first, dtype=self.detect.weight.dtype)
+        chunk, boundaries = self.lower(first, video), [video[:, :1]]
+        for frame, real in zip(rest, mask[..., None].unbind(1)[1:], strict=True):
+            boundary = binary(self.detect(torch.cat([frame, chunk], -1))) * real  # Eq. 20
+            video = video + boundary * (self.upper(chunk, video) - video)  # Eq. 22
+            chunk = torch.where(real, self.lower(frame, (1 - boundary) * chunk), chunk)  # 19, 21
+            boundaries.append(boundary)
+        return self.upper(chunk, video), torch.cat(boundaries, -1)
 
 
 class FlatDecoder(nn.Module):
