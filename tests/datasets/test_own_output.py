@@ -62,3 +62,11 @@ def test_a_spreadsheet_keeps_its_text_and_its_failures(read):
     assert (formula.video.name, formula.captions) == ("=1+1.mp4", ("@home",))
     assert quoted.captions == ("'Tis a dog",)
     assert (failed.captions, failed.error) == ((), "is empty")
+
+
+def test_an_escaped_space_is_not_taken_for_a_windows_folder(read, tmp_path):
+    clips = read("video,caption\n9.41\\u202fAM.mov,a dog\nfilms\\x01\\x264.mp4,a cat\n")
+    assert [clip.video for clip in clips] == [
+        tmp_path / "9.41\u202fAM.mov",
+        tmp_path / "films/x01/x264.mp4",
+    ]

@@ -7,13 +7,12 @@ from clipsay.datasets.columns import Record
 from clipsay.datasets.json_layouts import is_json
 from clipsay.datasets.messages import quote
 from clipsay.datasets.names import is_video_name
-from clipsay.datasets.text_layouts import first_lines, numbered_lines, table_records
+from clipsay.datasets.text_layouts import first_lines, numbered_lines, table_records, unescaped
 from clipsay.errors import DatasetError
 
 _CLOCK = r"\d+:\d\d:\d\d[.,]\d+"
 _SPAN = re.compile(rf"\[({_CLOCK}) --> ({_CLOCK})\] *")
 _FRAGMENT = re.compile(r"#t=([\d.]+)(?:,([\d.]+))?\Z")
-_ESCAPE = re.compile(r"\\(?:x([\da-f]{2})|u([\da-f]{4}))")
 _SUBTITLES = re.compile(rf"WEBVTT\b|{_CLOCK} --> ")
 _SCORES = re.compile(r"  \(support \d\.\d\d\)\Z|  \d\.\d\d  (\[|not seen)|^-?\d+\.\d  .*: \[")
 # Narrower than `is_json`, which takes in "[2020] Trip.mp4" and "[00:00:03.000 --> ...".
@@ -54,12 +53,6 @@ def _video_name(line: str) -> str | None:
     return next((name for name in names if is_video_name(_FRAGMENT.sub("", name))), None)
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    """What cannot be printed is escaped, as is the narrow space in a Mac's recordings' names."""
-    character = chr(int(escape[1] or escape[2], 16))
-    return escape[0] if character.isprintable() else character
-
-
 def _record(place: str, line: str) -> Record:
     video = _video_name(line)
     name = video or line.partition(": ")[0]
@@ -69,10 +62,9 @@ def _record(place: str, line: str) -> Record:
             f"put a tab between them, or {_USE_JSON}"
         )
     caption = line[len(name) + 1 :].lstrip()
-    whole = _ESCAPE.sub(_unescaped, _FRAGMENT.sub("", name))
-    fields = {"video" if video else "video_id": whole}
+    fields = {"video" if video else "video_id": _FRAGMENT.sub("", unescaped(name))}
     if span := _SPAN.match(caption):
         caption = caption[span.end() :]
     if times := span or _FRAGMENT.search(name):
         fields["start"], fields["end"] = times.groups()
-    return Record(place, fields, [caption])
+    return Record(place, fields, [unescaped(caption)])

@@ -4,6 +4,7 @@ import ast
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
@@ -20,6 +21,7 @@ _CAPTION_FIRST = re.compile(r"\S+ \S+ [^\t]+\t\S+")
 _PRINTED_LIST = re.compile(r"""\[\s*(['"].*['"]\s*)?\]""", re.DOTALL)
 # The apostrophe that keeps a spreadsheet from running a cell, as clipsay's own CSV files have it.
 _ESCAPED_FORMULA = re.compile(r"\A'(?=\s*[-=+@])")
+_ESCAPED_CHARACTER = re.compile(r"\\(?:x([\da-f]{2})|u([\da-f]{4}))")
 
 Row = tuple[int, list[Any]]  # The line that it begins on, and its cells.
 
@@ -87,6 +89,17 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 def first_lines(text: str) -> list[str]:
     """As much of a file without a header as decides its layout."""
     return [line for _, line in islice(numbered_lines(text), _SAMPLE_LINES)]
+
+
+def unescaped(text: str) -> str:
+    """clipsay writes invisible characters as escapes, such as the space in a Mac's "9.41 AM"."""
+
+    def character(escape: re.Match[str]) -> str:
+        meant = chr(int(escape[1] or escape[2], 16))
+        is_ours = unicodedata.category(meant) in ("Zs", "Cf") and not meant.isprintable()
+        return meant if is_ours else escape[0]  # Else it may be a Windows folder, such as x264.
+
+    return _ESCAPED_CHARACTER.sub(character, text)
 
 
 def _is_remark(line: str) -> bool:
@@ -159,8 +172,8 @@ def _fitted(rows: Iterable[Row], header: list[str], delimiter: str) -> Iterator[
             cells += [""] * (width - len(cells))
         if cells[0] == "Total" and not any(cells[column] for column in columns.captions):
             continue
-        if "'" in (cell[:1] for cell in cells):
-            cells = [_ESCAPED_FORMULA.sub("", cell) for cell in cells]
+        if "'" in (joined := "".join(cells)) or "\\" in joined:
+            cells = [unescaped(_ESCAPED_FORMULA.sub("", cell)) for cell in cells]
         for column in columns.captions:
             if cells[column][:1] == "[" and _PRINTED_LIST.fullmatch(cells[column]):
                 cells[column] = _printed_list(line, cells[column])
