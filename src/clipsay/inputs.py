@@ -1,21 +1,31 @@
-"""The paths that a user names, as clips."""
+"""The videos that a user names or hands over, as clips."""
 
+import io
 import math
 import os
-from collections.abc import Iterable, Sequence
+import reprlib
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, BinaryIO, TypeGuard
 
 from clipsay.datasets import Clip, is_dataset, read_dataset
 from clipsay.datasets.videos import as_typed
 from clipsay.errors import ClipsayError, UsageError, VideoError
-from clipsay.outputs.lines import printable
 from clipsay.progress import notice
 from clipsay.results import Failure
+from clipsay.storage import writing
 from clipsay.video.folders import Listing, matches
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
+VideoFile = StrPath | bytes | bytearray | memoryview | BinaryIO
 Globs = str | Iterable[str]
 
 
@@ -24,22 +34,75 @@ def file_clip(video: StrPath, start: float | None = None, end: float | None = No
     return Clip("", video=video if isinstance(video, Path) else Path(video), start=start, end=end)
 
 
-def as_paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+def is_path(value: object) -> TypeGuard[StrPath]:
+    name = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return isinstance(name, str) and "\0" not in name
+
+
+def as_paths(paths: Paths, argument: str = "paths") -> list[Path]:
+    is_several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes | io.IOBase)
+    given = [*paths] if is_several and isinstance(paths, Iterable) else [paths]
+    for path in given:
+        if not is_path(path) or path == "":  # `Path` would take "" for the working folder.
+            raise UsageError(f"{argument}: expected a path or several, not {reprlib.repr(path)}")
+    return [Path(path) for path in given if is_path(path)]
+
+
+def is_video_file(video: object) -> "TypeIs[VideoFile]":
+    """As opposed to decoded frames."""
+    is_data = isinstance(video, bytes | bytearray | memoryview)
+    return is_data or is_path(video) or hasattr(video, "read")
+
+
+@contextmanager
+def on_disk(video: VideoFile) -> Iterator[tuple[Path, str | None]]:
+    """A path to read, and the name that results should have.
+
+    A video is read more than once, and by another process, so bytes and open files are copied.
+    """
+    if isinstance(video, str | os.PathLike):
+        yield Path(video), os.fspath(video)
+        return
+    file = io.BytesIO(video) if isinstance(video, bytes | bytearray | memoryview) else video
+    # Other kinds of file, such as a member of an archive, have names that are no paths.
+    is_local = isinstance(getattr(file, "raw", file), io.FileIO) and is_path(file.name)
+    name = os.fspath(file.name) if is_local else None
+    with TemporaryDirectory(prefix="clipsay-") as folder:
+        _copy(file, path := Path(folder, "video"))
+        try:
+            yield path, name
+        except VideoError as error:
+            raise VideoError(str(error).replace(str(path), name or "video")) from None
+
+
+def _copy(file: BinaryIO, path: Path) -> None:
+    """All of it, since one that was just written stands at its end. It is left where it stood."""
+    try:
+        if not isinstance(file.read(0), bytes):
+            raise UsageError("video: expected a file opened in binary mode, with 'rb'")
+        at = file.tell() if getattr(file, "seekable", bool)() else None
+    except (OSError, ValueError, TypeError) as error:
+        raise UsageError(f"video: expected a file that is open for reading: {error}") from error
+    with writing(path), path.open("wb") as copy:
+        if at is not None:
+            file.seek(0)
+        shutil.copyfileobj(file, copy)
+        if at is not None:
+            file.seek(at)
 
 
 def expand(
     paths: Paths,
-    videos: Path | None = None,
+    videos: StrPath | None = None,
     start: float | None = None,
     end: float | None = None,
     *,
     split: str | None = None,
-    ids: Path | None = None,
+    ids: StrPath | None = None,
     exclude: Globs = (),
 ) -> list[Clip | Failure]:
     """Each path is a video, a folder or a dataset. `videos` holds those that datasets name."""
-    paths, globs = as_paths(paths), _as_globs(exclude)
+    paths, globs = as_paths(paths), [*map(str, as_paths(exclude or (), "--exclude"))]
     if not 0 <= (start or 0) < (math.inf if end is None else end):
         raise UsageError("a span needs a start of 0 or more, and an end after it")
     if (start, end) != (None, None) and (dataset := next(filter(is_dataset, paths), None)):
@@ -54,7 +117,8 @@ def expand(
             return [] if _is_excluded(path, globs) else [file_clip(path, start, end)]
         # A native row is a clip. In other layouts, a row may be one of a clip's captions.
         merge = path.suffix.lower() not in (".jsonl", ".ndjson")
-        clips = read_dataset(path, split=split, ids=ids, videos=videos, merge=merge)
+        names, folder = Path(ids) if ids else None, Path(videos) if videos else None
+        clips = read_dataset(path, split=split, ids=names, videos=folder, merge=merge)
         return [clip for clip in clips if not (clip.video and _is_excluded(clip.video, globs))]
 
     inputs: list[Clip | Failure] = []
@@ -68,13 +132,6 @@ def expand(
     return inputs
 
 
-def _as_globs(exclude: Globs) -> list[str]:
-    globs = [str(glob) for glob in as_paths(exclude)]
-    if "." in globs:
-        raise UsageError("--exclude: expected a name or a pattern, such as '*.lrv'")
-    return globs
-
-
 def _is_excluded(video: Path, globs: Sequence[str]) -> bool:
     """By its own name, or by that of a folder in its path as it was typed."""
     return bool(globs) and any(matches(path, globs) for path in (video, *video.parents[:-1]))
@@ -85,7 +142,7 @@ def _in_folder(
 ) -> list[Clip | Failure]:
     listing = Listing(folder, globs)
     if passed_over := _passed_over(listing):
-        notice(printable(f"{folder}: passed over {passed_over}"))
+        notice(f"{folder}: passed over {passed_over}")
     return [
         Failure(str(path), f"{path}: {listing.unreadable[path]}")
         if path in listing.unreadable
@@ -100,7 +157,8 @@ def _passed_over(listing: Listing) -> str:
     if total := listing.other_files.total():
         files = "file that is not a video" if total == 1 else "files that are not videos"
         kinds = [
-            f"{n} {end or 'with no extension'}" for end, n in listing.other_files.most_common()
+            f"{n} {repr(end)[1:-1] or 'with no extension'}"
+            for end, n in listing.other_files.most_common()
         ]
         counts.insert(0, f"{total} {files} ({', '.join(kinds[:8])}{', ...' * (len(kinds) > 8)})")
     return ", ".join(counts)

@@ -1,9 +1,14 @@
 """What captioning gives back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Protocol
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+_ONLY_IF_SET = ("id", "warning", "phrases", "video_boundaries", "boundary_frames")
+# Drawing needs the video reader, so it is found by name, and only when a notebook asks.
+_NOTEBOOK_VIEW = "clipsay.report.notebook:as_html"
 
 
 class _Named(Protocol):
@@ -15,15 +20,36 @@ class _Named(Protocol):
 
 
 @dataclass(frozen=True)
-class Word:
+class _Record:
+    def as_dict(self) -> dict[str, Any]:
+        """What `json.loads` gives for its line of JSON."""
+        return {
+            name: _listed(value)
+            for name, value in asdict(self).items()
+            if name != "is_shot" and (value is not None or name not in _ONLY_IF_SET)
+        }
+
+
+def _listed(value: object) -> object:
+    return [*map(_listed, value)] if isinstance(value, tuple) else value
+
+
+@dataclass(frozen=True)
+class _Result(_Record):
+    def _repr_html_(self) -> str:
+        return str(resolve_name(_NOTEBOOK_VIEW)(self))
+
+
+@dataclass(frozen=True)
+class Word(_Record):
     word: str  # As it is spelt in the caption.
     support: float | None  # The probability that the video shows it, if the model can measure it.
     time: float | None  # Of its best evidence, in seconds from the start of the video.
 
 
 @dataclass(frozen=True)
-class Caption:
-    video: str | None  # None for frames that were handed over decoded.
+class Caption(_Result):
+    video: str | None  # None for what was handed over as bytes or frames.
     start: float  # Seconds from the start of the video.
     end: float
     caption: str
@@ -42,7 +68,7 @@ class Caption:
 
 
 @dataclass(frozen=True)
-class Failure:
+class Failure(_Result):
     """An input that gave no caption, among others that did."""
 
     video: str | None
@@ -55,7 +81,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Hit:
+class Hit(_Result):
     """A shot that a search found."""
 
     video: str
@@ -70,7 +96,7 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Tag:
+class Tag(_Result):
     """Whether a video shows a label, and when."""
 
     video: str

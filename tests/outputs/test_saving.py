@@ -1,49 +1,20 @@
 import json
 import os
+import re
 import resource
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from footage import BANANA, CAR, FROG, WHALE, show
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import clipsay
 from clipsay.errors import UsageError
-
-
-@pytest.fixture(scope="module")
-def loaded(toy_model):
-    return clipsay.load_model(toy_model)
-
-
-@pytest.fixture
-def model(loaded, monkeypatch):
-    """Its `asked` lists the videos that the last run gave it."""
-
-    def caption_each(inputs, **options):
-        loaded.asked = [os.path.basename(item.video) for item in inputs]  # noqa: PTH119
-        return clipsay.Model.caption_each(loaded, inputs, **options)
-
-    monkeypatch.setattr(loaded, "caption_each", caption_each)
-    return loaded
-
-
-@pytest.fixture(scope="module")
-def originals(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("originals")
-    show(folder / "a.mp4", CAR)
-    show(folder / "c.mp4", FROG)
-    show(folder / "trip" / "d é.MOV", WHALE, BANANA, muxer="mov")
-    return folder
-
-
-@pytest.fixture
-def archive(originals, tmp_path):
-    return shutil.copytree(originals, tmp_path / "archive")
 
 
 def names(folder):
@@ -75,10 +46,10 @@ def test_folders_keep_their_names_and_no_two_videos_share_a_file(model, archive,
         clipsay.write_captions(model, [*other.iterdir(), archive / "trip"], tmp_path / "out")
 
 
-def test_only_changed_unfinished_and_missing_subtitles_are_redone(model, archive):
+def test_only_changed_emptied_and_missing_subtitles_are_redone(model, archive):
     clipsay.write_captions(model, archive, archive)
     whole = (trip := archive / "trip" / "d é.srt").read_text()
-    trip.write_text(whole[: whole.index("\n\n") + 2])
+    trip.write_text("")
     shutil.copy(archive / "c.mp4", archive / "a.mp4")
     assert not clipsay.write_captions(model, archive, archive)
     assert model.asked == ["a.mp4", "d é.MOV"]
@@ -100,15 +71,38 @@ def test_a_moved_archive_resumes_but_another_does_not_take_its_files(model, arch
 
 def test_subtitles_that_someone_wrote_or_edited_are_left_alone(model, archive):
     (theirs := archive / "a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nHello.\n\n")
-    [failure] = clipsay.write_captions(model, archive, archive)
-    assert failure.error.startswith(f"{theirs}: left alone")
+    assert not clipsay.write_captions(model, archive, archive)
+    assert CAR in (archive / "a.en.srt").read_text()
+    (archive / "a.en.srt").write_text("Mine too.")
     (ours := archive / "c.srt").write_text(ours.read_text().replace("frog", "toad"))
-    assert len(clipsay.write_captions(model, archive, archive, brief=True)) == 2
+    failures = clipsay.write_captions(model, archive, archive, brief=True)
+    assert [failure.error for failure in failures] == [
+        f"{archive / name}: left alone: it has changed since clipsay wrote it"
+        for name in ("a.en.srt", "c.srt")
+    ]
     assert "Hello" in theirs.read_text()
     assert "toad" in ours.read_text()
 
 
-@pytest.mark.parametrize("format", ["text", "jsonl", "srt"])
+@pytest.mark.parametrize("obstacle", ["a folder", "a file for its folder", "no journal"])
+def test_one_unwritable_subtitle_does_not_end_the_run(model, archive, tmp_path, obstacle):
+    (archive / "z").mkdir()
+    (archive / "a.mp4").rename(archive / "z" / "a.mp4")
+    (output := tmp_path / "out").mkdir()
+    if obstacle == "a folder":
+        (output / "trip" / "d é.srt").mkdir(parents=True)
+    elif obstacle == "no journal":
+        (output / "trip").mkdir()
+        (output / "trip" / ".clipsay-journal").symlink_to(tmp_path / "no" / "such" / "place")
+    else:
+        (output / "trip").touch()
+    for _ in range(2):
+        [failure] = clipsay.write_captions(model, archive, output)
+        assert failure.error.startswith(f"{output / 'trip' / 'd é.srt'}: cannot write: ")
+        assert CAR in (output / "z" / "a.srt").read_text()
+
+
+@pytest.mark.parametrize("format", ["text", "jsonl", "json", "csv", "srt"])
 @pytest.mark.parametrize("text", ["Notes", "Notes\n", '{"video": "a.mp4", "caption": "Mine."}\n'])
 def test_a_file_that_we_did_not_write_is_refused(model, archive, format, text):
     output = archive / "out"
@@ -131,7 +125,15 @@ def test_an_input_is_never_the_output(model, archive):
 
 
 @pytest.mark.parametrize(
-    ("output", "format"), [(None, "srt"), ("all.srt", None), ("archive", "jsonl"), ("a", "pdf")]
+    ("output", "format"),
+    [
+        (None, "srt"),
+        ("all.srt", None),
+        ("a.xmp", None),
+        ("archive", "jsonl"),
+        ("a", "pdf"),
+        ("a.xlsx", None),
+    ],
 )
 def test_an_output_that_cannot_hold_the_results_is_refused(model, archive, output, format):
     with pytest.raises(UsageError):
@@ -163,6 +165,131 @@ def test_other_options_replace_results_but_never_those_of_other_videos(model, ar
     assert captions(output) == [CAR, FROG, WHALE, BANANA, None]
 
 
+@pytest.mark.parametrize("output", ["o.jsonl", "o.json", "o.csv", "o.txt", "o/"])
+@pytest.mark.parametrize("fault", ["gone", "damaged"])
+def test_a_failure_never_replaces_a_result(model, archive, tmp_path, output, fault):
+    def written():
+        return {name: (tmp_path / "to" / name).read_bytes() for name in names(tmp_path / "to")}
+
+    videos, output = [archive / "a.mp4", archive / "c.mp4"], f"{tmp_path}/to/{output}"
+    clipsay.write_captions(model, videos, output)
+    before = written()
+    for video in videos:
+        video.unlink() if fault == "gone" else video.write_text("Not a video.")
+    for options in [
+        {"brief": True},
+        {"format": "text"},
+        {"format": "vtt" if output.endswith("/") else "csv", "prefix": "x"},
+    ]:
+        clipsay.write_captions(model, videos, output, **options)
+        assert written() == before
+    assert len(clipsay.write_captions(model, videos, output, brief=True)) == 2
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.srt"])
+@pytest.mark.parametrize("stop", [clipsay.Failure("v", "v: crashed"), KeyboardInterrupt()])
+def test_half_a_video_is_kept_but_never_replaces_more(model, archive, monkeypatch, output, stop):
+    def first_shot_only(inputs, **options):
+        def results(whole):
+            yield next(whole)
+            if isinstance(stop, BaseException):
+                raise stop
+            yield stop
+
+        yield from map(results, clipsay.Model.caption_each(model, inputs, **options))
+
+    def run(prefix, cut):
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            if cut:
+                patch.setattr(model, "caption_each", first_shot_only)
+            clipsay.write_captions(model, video, archive / output, shots=True, prefix=prefix)
+        return re.findall(r"(\w+): A ", (archive / output).read_text())
+
+    video = archive / "trip" / "d é.MOV"
+    assert run("first: ", cut=True) == ["first"]
+    assert run("first: ", cut=False) == ["first"] * 2
+    assert run("later: ", cut=True) == ["first"] * 2
+
+
+@pytest.mark.parametrize("relative", [True, False])
+@pytest.mark.parametrize(
+    "change", ["both renamed", "both copied", "videos renamed", "output moved"]
+)
+def test_moving_things_doubles_no_line(model, originals, tmp_path, monkeypatch, change, relative):
+    def run(videos, output):
+        monkeypatch.chdir(videos.parent)
+        clipsay.write_captions(model, typed := videos.name if relative else videos, output)
+        records = [json.loads(line) for line in output.read_text().splitlines()]
+        assert [os.path.relpath(r["video"], typed) for r in records] == names(originals)
+
+    old, new = tmp_path / "old", tmp_path / "new"
+    run(videos := shutil.copytree(originals, old / "archive"), output := old / "out" / "c.jsonl")
+    if change == "videos renamed":
+        videos = videos.rename(old / "films")
+    elif change == "output moved":
+        output = output.parent.rename(new) / output.name
+    else:
+        old.rename(new) if change == "both renamed" else shutil.copytree(old, new)
+        videos, output = new / "archive", new / "out" / "c.jsonl"
+        os.utime(videos / "a.mp4", (0, 0))
+    run(videos, output)
+    if relative and change.startswith("both"):
+        assert model.asked == ["a.mp4"]
+    run(videos, output)
+    assert model.asked == []
+
+
+def test_a_backup_does_not_take_the_place_of_its_original(model, archive, tmp_path):
+    for folder in (archive, shutil.copytree(archive, tmp_path / "backup")):
+        clipsay.write_captions(model, folder, output := tmp_path / "out.jsonl")
+    assert len(captions(output)) == 6
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".txt", ".srt"])
+def test_a_renamed_output_resumes(model, archive, tmp_path, suffix):
+    clipsay.write_captions(model, archive / "a.mp4", old := tmp_path / f"old{suffix}")
+    new = old.rename(tmp_path / f"new{suffix}")
+    assert not clipsay.write_captions(model, archive / "a.mp4", new)
+    assert model.asked == []
+    clipsay.write_captions(model, archive / "a.mp4", new, prefix="Again: ")
+    assert new.read_text().count(CAR) == new.read_text().count("Again") == 1
+
+
+def test_results_in_another_format_are_set_aside(model, archive, tmp_path, capsys):
+    clipsay.write_captions(model, archive, output := tmp_path / "out.json", format="jsonl")
+    clipsay.write_captions(model, archive, output)
+    assert [record["caption"] for record in json.loads(output.read_text())][:2] == [CAR, FROG]
+    assert captions(tmp_path / "out.json.1")[:2] == [CAR, FROG]
+    assert "out.json.1" in capsys.readouterr().err
+
+
+def test_an_upgrade_redoes_nothing_and_refuses_nothing(model, archive, tmp_path, monkeypatch):
+    clipsay.write_captions(model, archive, output := tmp_path / "out.jsonl")
+    monkeypatch.setattr(clipsay, "__version__", "99")
+    clipsay.write_captions(model, archive, output)
+    assert model.asked == []
+    clipsay.write_captions(model, archive / "c.mp4", output, prefix="New: ")
+    assert captions(output)[::2] == [CAR, f"New: {FROG}"]
+
+
+def test_runs_at_once_share_a_folder_but_not_a_file(model, archive, tmp_path, monkeypatch):
+    def run_with_another_inside(output):
+        def caption_each(inputs, **options):
+            patch.undo()
+            clipsay.write_captions(model, archive, output)
+            return model.caption_each(inputs, **options)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(model, "caption_each", caption_each)
+            return clipsay.write_captions(model, archive, output)
+
+    assert not run_with_another_inside(tmp_path / "out")
+    assert names(tmp_path / "out") == ["a.srt", "c.srt", "trip/d é.srt"]
+    with pytest.raises(clipsay.ClipsayError, match="another clipsay run is writing"):
+        run_with_another_inside(tmp_path / "out.jsonl")
+    assert not clipsay.write_captions(model, archive, tmp_path / "out.jsonl")
+
+
 def test_rows_that_repeat_each_keep_their_record(model, archive):
     (rows := archive / "rows.jsonl").write_text('{"video": "a.mp4"}\n' * 2)
     for _ in range(2):
@@ -170,12 +297,15 @@ def test_rows_that_repeat_each_keep_their_record(model, archive):
         assert captions(output) == [CAR, CAR]
 
 
-def test_a_file_cut_off_anywhere_is_completed(model, archive, tmp_path):
-    clipsay.write_captions(model, archive, output := tmp_path / "out.jsonl", shots=True)
+@pytest.mark.parametrize("name", ["out.jsonl", "out.json", "out.csv"])
+def test_a_file_cut_off_anywhere_is_completed(model, archive, tmp_path, name):
+    clipsay.write_captions(model, archive, output := tmp_path / name, shots=True)
     whole = output.read_bytes()
 
-    @settings(derandomize=True, deadline=None, database=None, max_examples=40)
-    @given(st.integers(whole.index(b"\n") + 1, len(whole)))
+    @settings(derandomize=True, deadline=None, database=None, max_examples=20)
+    @given(st.integers(whole.index(b"\n", whole.index(b"a.mp4")) + 1, len(whole)))
+    @example(len(whole) - 1)
+    @example(len(whole) - 2)
     def resumes(size):
         output.write_bytes(whole[:size])
         clipsay.write_captions(model, archive, output, shots=True)

@@ -10,6 +10,7 @@ from synthetic import BAD, ORDINARY, SECONDS, truncate, write
 import clipsay
 from clipsay import Caption, Failure, Word
 from clipsay.features.extractor import Extractor
+from clipsay.pipeline import merging
 from clipsay.pipeline.merging import merged
 from clipsay.video import Decoder
 
@@ -162,15 +163,14 @@ def test_different_claims_stay_apart(texts, words):
     assert list(merged(shots)) == shots
 
 
-def test_shots_can_stay_apart_and_take_a_prefix(command, toy_model, model, tmp_path):
-    video = show(tmp_path / "a.mp4", CAR, FROG, each=12, fps=2)
-    assert said(model.caption_all(video, shots=True, prefix="ohwx, ")) == [
-        (0, 12, f"ohwx, {CAR}"),
-        (12, 24, f"ohwx, {FROG}"),
-    ]
+def test_shots_can_stay_apart_and_take_a_prefix(command, toy_model, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "say_the_same", lambda first, second: True)
+    video = show(tmp_path / "a.mp4", CAR, FROG)
+    assert said(model.caption_all(video, shots=True, prefix="ohwx, ")) == [(0, 4, f"ohwx, {CAR}")]
+    assert said(model.caption_all(video, merge=False)) == [(0, 2, CAR), (2, 4, FROG)]
     shutil.copy(video, tmp_path / "b.lrv")
     options = "--no-merge", "--prefix", "x ", "--exclude", "*.LRV", "--format", "jsonl"
     done = command("caption", tmp_path, "--model", toy_model, *options)
     captions = [json.loads(line)["caption"] for line in done.stdout.splitlines()]
-    assert captions == [f"x {CAR}"] * 2 + [f"x {FROG}"] * 2
+    assert captions == [f"x {CAR}", f"x {FROG}"]
     assert f"{tmp_path}: passed over 1 excluded video\n" in done.stderr

@@ -80,9 +80,8 @@ def test_globs_also_choose_among_named_files_and_rows(tmp_path):
     (rows := tmp_path / "rows.csv").write_text("video\nproxies/a.mp4\nb.mp4\n")
     inputs = expand([rows, "proxies/c.mp4", "d.mp4"], exclude="proxies")
     assert [clip.video.stem for clip in inputs] == ["b", "d"]
-    for nothing_left in ("*", ""):
-        with pytest.raises(UsageError, match="--exclude"):
-            expand("d.mp4", exclude=nothing_left)
+    with pytest.raises(UsageError, match="--exclude leaves no video"):
+        expand("d.mp4", exclude="*")
 
 
 def test_a_folder_that_cannot_be_read_fails_with_the_cause(tmp_path, monkeypatch):

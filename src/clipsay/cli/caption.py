@@ -1,7 +1,7 @@
 """`clipsay caption`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -20,6 +20,7 @@ from clipsay.cli.options import (
     VideosOption,
 )
 from clipsay.cli.ray_option import RayOption
+from clipsay.outputs.formats import FORMATS
 
 
 def caption(
@@ -35,13 +36,16 @@ def caption(
     merge: Annotated[bool, typer.Option(help="Join neighbouring shots that say the same.")] = True,
     exclude: ExcludeOption = None,
     format: Annotated[
-        Literal["text", "jsonl", "srt", "vtt"] | None,
-        typer.Option(help="Of the results.  [default: by the output's name, or text]"),
+        str | None,
+        typer.Option(
+            metavar=f"[{'|'.join(FORMATS)}]",
+            help="Of the results.  [default: by the output's name, or text]",
+        ),
     ] = None,
     output: Annotated[
         str | None,
         typer.Option(
-            "--output", "-o", metavar="PATH", help="A file, or a folder of subtitles. Resumes."
+            "--output", "-o", metavar="PATH", help="A file, or a folder of files. Resumes."
         ),
     ] = None,
     start: SecondsOption = None,

@@ -1,1 +1,1 @@
-"""Results as text, JSON Lines and subtitles, and the files that they are saved in."""
+"""Results as text and files. `formats.py` has the table of formats, and says how to add one."""

@@ -1,159 +1,142 @@
-"""Where a run's results go: standard output, one file of lines, or a subtitle file a video."""
+"""Which format a run writes and where: to standard output, one file, or a file for each video."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
+import clipsay
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
-from clipsay.outputs.files import ResultFile
-from clipsay.outputs.journal import Journal, Receipt
-from clipsay.results import Failure
-from clipsay.storage import cache_key, writing
-
-BARE = "bare "  # Begins the style of a lone sentence, which names no video and may be replaced.
-_JOURNAL = ".clipsay-journal"
-
-
-@dataclass(frozen=True)
-class Task:
-    """An input, as a later run will recognise it."""
-
-    item: Clip | Failure
-    source: str  # Of its name and place.
-    stamp: str | None  # Of its size, modification time and span. None if it is not there.
-
-
-def tasks_of(inputs: Iterable[Clip | Failure]) -> list[Task]:
-    tasks, mentions = [], Counter[str]()
-    for item in inputs:
-        name = f"{item.id} {item.video and Path(item.video).absolute()}"
-        mentions[name] += 1
-        tasks.append(Task(item, cache_key(name, str(mentions[name])), _stamp(item)))
-    return tasks
-
-
-def _stamp(item: Clip | Failure) -> str | None:
-    if isinstance(item, Failure) or item.video is None or not os.path.exists(item.video):  # noqa: PTH110
-        return None
-    status = item.video.stat()
-    return cache_key(repr((item.start, item.end, status.st_size, status.st_mtime_ns)))
+from clipsay.inputs import StrPath
+from clipsay.outputs.formats import Context, Lines, Sidecar, format_named, names_by_suffix
+from clipsay.outputs.journal import Receipt, Task
+from clipsay.outputs.result_file import ResultFile
+from clipsay.outputs.sidecars import SidecarFiles, mirrored
+from clipsay.results import Caption, Results
+from clipsay.storage import writing
 
 
 class Destination(Protocol):
     def has(self, task: Task) -> bool:
-        """Whether an earlier run finished it. Raises UsageError if its file is not ours."""
+        """Whether an earlier run finished it."""
 
-    def write(self, task: Task, pieces: Iterable[str]) -> None: ...
-
-    def finish(self, task: Task) -> None:
-        """Says that what was just written is all of its results."""
+    def write(self, task: Task, results: Results, context: Context) -> None: ...
 
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class Target:
+    """What `--output` and `--format` mean together."""
+
+    path: Path | None  # None is standard output.
+    is_folder: bool
+    format: str
+    layout: Lines | Sidecar
+
+    @classmethod
+    def choose(
+        cls, output: StrPath | None, format: str | None, paths: Sequence[Path], named: bool
+    ) -> Self:
+        """`named` says that the `paths` are a folder or several videos."""
+        if output == "":
+            raise UsageError("--output: the name is empty")
+        path = None if output is None or str(output) in ("-", "/dev/stdout") else Path(output)
+        is_folder = path is not None and _is_folder(output or "", format, paths, named)
+        format = format or ("srt" if is_folder else _format_of(path))
+        kinds = format_named(format)
+        layout = kinds.sidecar if is_folder else kinds.lines or kinds.sidecar
+        if layout is None:
+            raise UsageError(f"{path}: is a folder, and {format} is written to one file")
+        return cls(path, is_folder, format, layout)
+
+    @property
+    def folder(self) -> Path:
+        path = self.path or Path()
+        return path if self.is_folder else path.parent
+
+    def open(self, style: str, paths: Sequence[Path], tasks: Sequence[Task]) -> Destination:
+        """Raises UsageError, before any work is done, if the output cannot take these tasks."""
+        path, layout = self.path, self.layout
+        if isinstance(layout, Sidecar) and not self.is_folder and len(tasks) > 1:
+            raise UsageError(f"{self.format} for several videos needs a folder: --output DIR/")
+        if path is None:
+            return StandardOutput(layout)
+        if os.path.isfile(path):  # noqa: PTH113
+            _refuse_input(path, [*paths, *(task.item.video or "" for task in tasks)])
+        run = Receipt(style=style, format=self.format, version=clipsay.__version__)
+        if isinstance(layout, Lines):
+            return ResultFile(path, run, tasks)
+        if not self.is_folder:
+            single = SidecarFiles({tasks[0].source: path}, layout, run, chosen=True)
+            single.has(tasks[0])  # Refuses someone else's file.
+            return single
+        clips = {task.source: task.item for task in tasks if isinstance(task.item, Clip)}
+        if any(clip.id for clip in clips.values()):
+            raise UsageError("a dataset's rows have no files of their own; use --output NAME.jsonl")
+        videos = [clip.video for clip in clips.values() if clip.video]
+        suffix = format_named(self.format).suffixes[0]
+        names = mirrored(videos, paths, suffix, layout.keeps_extension)
+        files = {source: path / name for source, name in zip(clips, names, strict=True)}
+        return SidecarFiles(files, layout, run, chosen=False)
+
+
+def _is_folder(output: StrPath, format: str | None, paths: Sequence[Path], named: bool) -> bool:
+    """A name that is not there yet is a folder's if the run has a file for each video to give."""
+    if os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep)):  # noqa: PTH112
+        return True
+    if not named or os.path.exists(output):  # noqa: PTH110
+        return False
+    suffix = Path(output).suffix.lower()
+    if format is None:
+        return not suffix and any(map(os.path.isdir, paths))
+    kinds = format_named(format)
+    is_files_name = bool(suffix) if kinds.lines else suffix in names_by_suffix()
+    return kinds.sidecar is not None and not is_files_name
+
+
+def _format_of(path: Path | None) -> str:
+    if path is None or not path.suffix:
+        return "text"
+    if format := (names := names_by_suffix()).get(path.suffix.lower()):
+        return format
+    raise UsageError(
+        f"{path}: cannot write {path.suffix} files: end the name in one of {' '.join(names)}, "
+        "or in / for a folder, or give --format"
+    )
+
+
+def _refuse_input(output: Path, inputs: Iterable[StrPath]) -> None:
+    if any(os.path.exists(path) and output.samefile(path) for path in inputs):  # noqa: PTH110
+        raise UsageError(f"{output}: left alone: it is an input")
+
+
 class StandardOutput:
+    def __init__(self, layout: Lines | Sidecar) -> None:
+        self._layout, self._is_empty = layout, True
+        if isinstance(layout, Lines):
+            self._print(layout.head)
+
     def has(self, task: Task) -> bool:
         return False
 
-    def write(self, task: Task, pieces: Iterable[str]) -> None:
-        for piece in pieces:
-            with writing("standard output"):
-                print(piece, end="", flush=True)
-
-    def finish(self, task: Task) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
-
-
-class LineFile:
-    """All inputs in one file. New results are added at its end, and put in order on closing."""
-
-    def __init__(self, path: Path, style: str, tasks: Sequence[Task]) -> None:
-        with writing(path):
-            self._journal = Journal(path.with_name(f".{path.name}{_JOURNAL}"))
-        self._file = ResultFile(path, self._journal)
-        self._style = style
-        self._sources = dict.fromkeys(task.source for task in tasks)
-        others = [
-            receipt
-            for receipt, _ in self._file.entries.values()
-            if receipt.stamp and receipt.source not in self._sources
-        ]
-        if any(other.style != style and not other.style.startswith(BARE) for other in others):
-            raise UsageError(f"{path}: left alone: it holds other videos, done with other options")
-        self._order = [*(receipt.source for receipt in others), *self._sources]
-        self._is_current = all(e.receipt.style == style for e in self._file.entries.values())
-
-    def has(self, task: Task) -> bool:
-        entry = self._file.entries.get(task.source)
-        return entry is not None and _is_finished(entry.receipt, self._style, self._stamp(task))
-
-    def write(self, task: Task, pieces: Iterable[str]) -> None:
-        for number, piece in enumerate(pieces):
-            if not self._is_current:
-                self._file.clear()
-                self._is_current = True
-            self._file.append(piece, task.source, self._style, continues=number > 0)
-
-    def finish(self, task: Task) -> None:
-        self._file.finish(task.source, self._stamp(task) or "")
+    def write(self, task: Task, results: Results, context: Context) -> None:
+        if isinstance(self._layout, Sidecar):
+            for piece in self._layout.pieces(r for r in results if isinstance(r, Caption)):
+                self._print(piece)
+            return
+        for result in results:
+            if (line := self._layout.line(result, context)) is not None:
+                self._print(self._layout.piece(line, self._is_empty))
+                self._is_empty = False
 
     def close(self) -> None:
-        if self._is_current:
-            file = ResultFile(self._file.path, self._journal)  # Ctrl-C may have come mid-write.
-            file.keep([source for source in self._order if source in file.entries])
+        if isinstance(self._layout, Lines):
+            self._print(self._layout.ending(self._is_empty))
 
     @staticmethod
-    def _stamp(task: Task) -> str | None:
-        """Lines also hold the video's path, as it was typed."""
-        return task.stamp and cache_key(task.stamp, str(task.item.video))
-
-
-class SubtitleFiles:
-    """A file for each video, with one journal for each folder."""
-
-    def __init__(self, paths: dict[str, Path], style: str, chosen: bool) -> None:
-        """`paths` is by source. One that the user has `chosen` may pass to another video."""
-        self._paths, self._style, self._chosen = paths, style, chosen
-        self._journal = lru_cache(16)(Journal)
-
-    def has(self, task: Task) -> bool:
-        if task.source not in self._paths or not (file := self._open(task)).entries:
-            return False
-        [(receipt, _)] = file.entries.values()
-        # A video that was moved with its archive keeps its stamp.
-        if receipt.source == task.source or (task.stamp and receipt.stamp == task.stamp):
-            return _is_finished(receipt, self._style, task.stamp)
-        if receipt.stamp and not self._chosen:
-            raise UsageError(f"{file.path}: left alone: it holds another video's subtitles")
-        return False
-
-    def write(self, task: Task, pieces: Iterable[str]) -> None:
-        for number, piece in enumerate(pieces):
-            if number == 0:
-                self._file = self._open(task)
-                self._file.clear()
-            self._file.append(piece, task.source, self._style, continues=number > 0)
-
-    def finish(self, task: Task) -> None:
-        self._file.finish(task.source, task.stamp or "")
-
-    def close(self) -> None:
-        pass
-
-    def _open(self, task: Task) -> ResultFile:
-        path = self._paths[task.source]
-        with writing(path):
-            return ResultFile(path, self._journal(path.with_name(_JOURNAL)))
-
-
-def _is_finished(receipt: Receipt, style: str, stamp: str | None) -> bool:
-    """A video that has since gone, perhaps with its drive, keeps its results."""
-    return receipt.style == style and bool(receipt.stamp) and stamp in (receipt.stamp, None)
+    def _print(text: str) -> None:
+        with writing("standard output"):
+            print(text, end="", flush=True)

@@ -1,19 +1,21 @@
-"""One result as one line."""
+"""One result as one line: plain text, JSON Lines, and JSON."""
 
 import json
-from dataclasses import asdict
+import re
+from collections.abc import Iterable, Iterator
 
-from clipsay.outputs.subtitles import clock
+from clipsay.outputs.formats import Context, Format, Lines, Sidecar
 from clipsay.progress import notice
 from clipsay.results import Caption, Failure, Hit, Tag
 
-_ONLY_IF_SET = ("id", "warning", "phrases", "video_boundaries", "boundary_frames")
+# Control characters, line separators, what reverses the direction of text, and undecodable bytes.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def json_line(result: Caption | Hit | Tag | Failure) -> str:
-    record = {k: v for k, v in asdict(result).items() if v is not None or k not in _ONLY_IF_SET}
-    record.pop("is_shot", None)
-    return json.dumps(record)
+    return json.dumps(result.as_dict())
 
 
 def text_line(caption: Caption, named: bool) -> str:
@@ -34,6 +36,11 @@ def span(start: float, end: float) -> str:
     return f"{clock(start)} --> {clock(end)}"
 
 
+def clock(seconds: float, point: str = ".") -> str:
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
+
+
 def report(result: Caption | Hit | Tag | Failure) -> None:
     """Says on standard error what went wrong, if anything did."""
     if isinstance(result, Failure):
@@ -44,4 +51,21 @@ def report(result: Caption | Hit | Tag | Failure) -> None:
 
 def printable(text: str) -> str:
     """A file's name may hold line breaks and terminal escapes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _text(result: Caption | Failure, context: Context) -> str | None:
+    return text_line(result, context.named) if isinstance(result, Caption) else None
+
+
+def _captions_alone(captions: Iterable[Caption]) -> Iterator[str]:
+    return (f"{printable(caption.caption)}\n" for caption in captions)
+
+
+def _json(result: Caption | Failure, context: Context) -> str:
+    return json_line(result)
+
+
+TEXT = Format((".txt", ".text"), Lines(_text), Sidecar(_captions_alone, shots=False))
+JSON_LINES = Format((".jsonl", ".ndjson"), Lines(_json))
+JSON = Format((".json",), Lines(_json, head="[\n", separator=",", tail="]\n"))

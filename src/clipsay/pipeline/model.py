@@ -24,10 +24,21 @@ from clipsay.errors import ModelError, UsageError
 from clipsay.features.extractor import Features
 from clipsay.features.precomputed import PrecomputedSource
 from clipsay.features.reader import FeatureReader, FeatureSource, Watch
-from clipsay.inputs import Globs, Paths, StrPath, expand, file_clip, read_claims
+from clipsay.inputs import (
+    Globs,
+    Paths,
+    StrPath,
+    VideoFile,
+    expand,
+    file_clip,
+    is_video_file,
+    on_disk,
+    read_claims,
+)
 from clipsay.models.base import Captioner
 from clipsay.models.config import Style
 from clipsay.models.folder import BUNDLED, ModelFolder
+from clipsay.pipeline.arguments import checked
 from clipsay.pipeline.cache import CaptionCache
 from clipsay.pipeline.captioning import Options, Span, caption_clips
 from clipsay.pipeline.splitting import split
@@ -38,7 +49,7 @@ from clipsay.search.ranking import check_query, ranked
 from clipsay.search.space import Space
 from clipsay.storage import cache_key
 
-Video = StrPath | Array | Sequence[Array]
+Video = VideoFile | Array | Sequence[Array]
 
 
 class Model:
@@ -63,6 +74,7 @@ class Model:
         self._captions = CaptionCache(self.signature) if cache and not precomputed else None
         weakref.finalize(self, _close_all, self._readers)
 
+    @checked
     def caption(
         self,
         video: Video,
@@ -71,15 +83,20 @@ class Model:
         end: float | None = None,
         brief: bool = False,
         detail: bool = False,
+        prefix: str = "",
         fps: float = 30,
     ) -> Caption:
-        """Of a file, or of RGB frames (height, width, 3) that were shown at `fps`."""
+        """Of a path, bytes, an open file, or RGB frames (height, width, 3) shown at `fps`."""
         style = self.options(brief=brief, detail=detail).style
-        if isinstance(video, str | os.PathLike):
-            clip = file_clip(video, start, end)
-            return self.describe([(clip, self._source.features(clip))], style)[0]
-        return self.describe([(Clip(""), self._source.of_frames(video, fps, start, end))], style)[0]
+        if is_video_file(video):
+            with on_disk(video) as (path, name):
+                features = self._source.features(file_clip(path, start, end))
+        else:
+            features, name = self._source.of_frames(video, fps, start, end), None
+        [said] = self.describe([(Clip(""), features)], style)
+        return replace(said, video=name, caption=prefix + said.caption)
 
+    @checked
     def caption_all(
         self,
         paths: Paths,
@@ -91,7 +108,7 @@ class Model:
         prefix: str = "",
         start: float | None = None,
         end: float | None = None,
-        videos: Path | None = None,
+        videos: StrPath | None = None,
         exclude: Globs = (),
         ray: str | None = None,
     ) -> Results:
@@ -126,6 +143,7 @@ class Model:
             for item in inputs:
                 yield iter([item]) if isinstance(item, Failure) else next(each)
 
+    @checked
     def check(
         self,
         video: Video,
@@ -138,16 +156,20 @@ class Model:
         """Anyone's `caption`, with the support that a file or RGB frames give to each word."""
         clips = self.clip_checker
         said = [clips.checker.claim(str(caption))]
-        if isinstance(video, str | os.PathLike):
-            with closing(clips.reader.parts([clip := file_clip(video, start, end)], None)) as each:
-                return replace(clips.check(next(each), said, clip)[0], video=os.fspath(video))
-        return clips.check([clips.reader.of_frames(video, fps, start, end)], said)[0]
+        if not is_video_file(video):
+            return clips.check([clips.reader.of_frames(video, fps, start, end)], said)[0]
+        with on_disk(video) as (path, name):
+            clip = file_clip(path, start, end)
+            with closing(clips.reader.parts([clip], None)) as each:
+                return replace(clips.check(next(each), said, clip)[0], video=name)
 
+    @checked
     def check_all(self, dataset: StrPath | Sequence[Clip]) -> Results:
         """Each caption of each of a dataset's clips, in order."""
         clips = read_claims(Path(dataset)) if isinstance(dataset, str | os.PathLike) else dataset
         return self.clip_checker.check_all(clips)
 
+    @checked
     def tag(
         self,
         paths: Paths,
@@ -155,7 +177,7 @@ class Model:
         *,
         start: float | None = None,
         end: float | None = None,
-        videos: Path | None = None,
+        videos: StrPath | None = None,
         exclude: Globs = (),
     ) -> Iterator[Tag | Failure]:
         """For each video and label, its support and the spans that show it."""
@@ -163,8 +185,9 @@ class Model:
         inputs = expand(paths, videos, start, end, exclude=exclude)
         return tag_clips(inputs, claims, self.clip_checker)
 
-    split = split
+    split = checked(split)
 
+    @checked
     def search(
         self,
         text: str,
@@ -172,7 +195,7 @@ class Model:
         *,
         top: int = 10,
         per_video: int | None = None,
-        videos: Path | None = None,
+        videos: StrPath | None = None,
         exclude: Globs = (),
     ) -> list[Hit | Failure]:
         """The shots that show `text`, best first, and then the inputs that failed."""
@@ -222,6 +245,13 @@ class Model:
         style: Style = "brief" if brief else "detail" if detail else "default"
         return Options(style, True if shots is None and not merge else shots, merge, prefix)
 
+    @property
+    def lasting_signature(self) -> str:
+        """As `signature`, but the same in every version, so an upgrade redoes no finished run."""
+        first = cache_key("0.1.0", self.folder.digest, self.engine.precision, str(self._beam))
+        source = self._source
+        return cache_key(first, source.stamp) if isinstance(source, PrecomputedSource) else first
+
     @cached_property
     def clip_checker(self) -> ClipChecker:
         checker = self.captioner.checker or VlmChecker(RECIPE, self.engine)
@@ -243,6 +273,7 @@ class Model:
         return partial(_reload, path, self.engine, self._cache, self._beam, self.signature)
 
 
+@checked
 def load_model(
     folder: StrPath | None = None,
     *,

@@ -1,41 +1,35 @@
-"""A whole run: paths in, and text, JSON Lines or subtitles out, skipping what is finished."""
+"""A whole run: paths in, and results out in any format, skipping what is finished."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
-from typing import Literal, get_args
+from dataclasses import replace
+from itertools import chain
 
-from clipsay.datasets import Clip
-from clipsay.errors import UsageError
+from clipsay.errors import ClipsayError
 from clipsay.inputs import Globs, Paths, StrPath, as_paths, expand
-from clipsay.outputs.destinations import (
-    BARE,
-    Destination,
-    LineFile,
-    StandardOutput,
-    SubtitleFiles,
-    Task,
-    tasks_of,
-)
-from clipsay.outputs.lines import json_line, report, text_line
-from clipsay.outputs.subtitles import cues
-from clipsay.outputs.tree import mirrored
+from clipsay.outputs.destinations import Destination, Target
+from clipsay.outputs.formats import Context, Lines, Sidecar
+from clipsay.outputs.journal import Task, tasks_of
+from clipsay.outputs.lines import report
+from clipsay.outputs.result_file import BARE
+from clipsay.outputs.sidecars import SidecarError
+from clipsay.pipeline.arguments import checked
+from clipsay.pipeline.captioning import Options
 from clipsay.pipeline.model import Model
 from clipsay.progress import bar, notice
 from clipsay.results import Caption, Failure, Results
 from clipsay.storage import cache_key
-
-Format = Literal["text", "jsonl", "srt", "vtt"]
-_SUBTITLES = ("srt", "vtt")
+from clipsay.video.recording import recording
 
 
+@checked
 def write_captions(
     model: Model,
     paths: Paths,
     output: StrPath | None = None,
     *,
-    format: Format | None = None,
+    format: str | None = None,
     brief: bool = False,
     detail: bool = False,
     shots: bool | None = None,
@@ -43,129 +37,84 @@ def write_captions(
     prefix: str = "",
     start: float | None = None,
     end: float | None = None,
-    videos: Path | None = None,
+    videos: StrPath | None = None,
     split: str | None = None,
-    ids: Path | None = None,
+    ids: StrPath | None = None,
     exclude: Globs = (),
     ray: str | None = None,
 ) -> list[Failure]:
     """Does what `clipsay caption` does, notices included, and gives the inputs that failed."""
     paths = as_paths(paths)
-    if output == "":
-        raise UsageError("--output: the name is empty")
-    if output is not None and os.fspath(output) in ("-", "/dev/stdout"):
-        output = None
-    if not (
-        tasks := tasks_of(expand(paths, videos, start, end, split=split, ids=ids, exclude=exclude))
-    ):
-        return []
-    named = len(tasks) > 1 or any(path.is_dir() for path in paths)
-    format = format or _format_of(output, paths)
-    if format not in get_args(Format):
-        raise UsageError(f"format {format!r} is none of {', '.join(get_args(Format))}")
-    shots = True if shots is None and format in _SUBTITLES else shots
-    # A bare sentence does not say which video it is of, so it cannot share a file.
-    alone = [task.source for task in tasks if format == "text" and not named]
     options = model.options(brief=brief, detail=detail, shots=shots, merge=merge, prefix=prefix)
-    style = BARE * bool(alone) + cache_key(model.signature, repr((format, options, alone)))
+    if not (inputs := expand(paths, videos, start, end, split=split, ids=ids, exclude=exclude)):
+        return []
+    named = len(inputs) > 1 or any(map(os.path.isdir, paths))
+    target = Target.choose(output, format, paths, named)
+    if options.shots is None and isinstance(target.layout, Sidecar):
+        options = replace(options, shots=target.layout.shots)
+    tasks = tasks_of(inputs, target.folder)
+    failures: list[Failure] = []
 
-    with closing(_destination(output, format, style, paths, tasks, named)) as destination:
-        todo = _unfinished(tasks, destination)
-        failures: list[Failure] = []
+    def tell(result: Caption | Failure) -> Caption | Failure:
+        report(result)
+        if isinstance(result, Failure):
+            failures.append(result)
+        return result
+
+    style = _style(model, options, target, [] if named else tasks)
+    with closing(target.open(style, paths, tasks)) as destination:
+        todo, done = _unfinished(tasks, destination), 0
         with bar("Captioning", len(todo)) as show:
-            done = 0
-            inputs = [task.item for task in todo]
             each = model.caption_each(
-                inputs, options=options, ray=ray, watch=lambda share: show(done + share)
+                [task.item for task in todo],
+                options=options,
+                ray=ray,
+                watch=lambda share: show(done + share),
             )
             with closing(each):
                 for task, results in zip(todo, each, strict=True):
-                    before = len(failures)
-                    destination.write(task, _pieces(_told(results, failures.append), format, named))
-                    if len(failures) == before:
-                        destination.finish(task)
+                    try:
+                        destination.write(task, *_in_context(map(tell, results), target, named))
+                    except SidecarError as error:
+                        tell(_failure(task, error))
                     show(done := done + 1)
     return failures
 
 
-def _format_of(output: StrPath | None, paths: Sequence[Path]) -> Format:
-    if output is None:
-        return "text"
-    suffix = Path(output).suffix.lower()
-    if _is_folder(output) or (not suffix and any(path.is_dir() for path in paths)):
-        return "srt"
-    formats: dict[str, Format] = {".srt": "srt", ".vtt": "vtt"}
-    formats |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
-    return formats.get(suffix, "text")
-
-
-def _is_folder(output: StrPath) -> bool:
-    return os.path.isdir(output) or os.fspath(output).endswith(("/", os.sep))  # noqa: PTH112
-
-
-def _destination(
-    output: StrPath | None,
-    format: Format,
-    style: str,
-    paths: Sequence[Path],
-    tasks: Sequence[Task],
-    named: bool,
-) -> Destination:
-    if output is None:
-        if format in _SUBTITLES and len(tasks) > 1:
-            raise UsageError("subtitles for several videos need --output DIR")
-        return StandardOutput()
-    target = Path(output)
-    if target.is_file():
-        _refuse_input(target, [*paths, *(task.item.video or "" for task in tasks)])
-    if format not in _SUBTITLES:
-        if _is_folder(output):
-            raise UsageError(f"{target}: a folder takes subtitles; for {format}, name a file")
-        return LineFile(target, style, tasks)
-    is_file = not _is_folder(output) and (target.exists() or target.suffix.lower() == f".{format}")
-    if is_file and len(tasks) > 1:
-        raise UsageError(f"{target}: subtitles for several videos need a folder")
-    if is_file or not (named or _is_folder(output)):
-        (single := SubtitleFiles({tasks[0].source: target}, style, chosen=True)).has(tasks[0])
-        return single
-    clips = {task.source: task.item for task in tasks if isinstance(task.item, Clip)}
-    if any(clip.id for clip in clips.values()):
-        raise UsageError("a dataset's rows have no subtitle files; use --format jsonl")
-    names = mirrored([clip.video for clip in clips.values() if clip.video], paths, f".{format}")
-    files = {source: target / name for source, name in zip(clips, names, strict=True)}
-    return SubtitleFiles(files, style, chosen=False)
-
-
-def _refuse_input(output: Path, inputs: Iterable[StrPath]) -> None:
-    if any(os.path.exists(path) and output.samefile(path) for path in inputs):  # noqa: PTH110
-        raise UsageError(f"{output}: left alone: it is an input")
+def _style(model: Model, options: Options, target: Target, lone: Sequence[Task]) -> str:
+    """A digest of all that results depend on, besides the video. Journals store it."""
+    # A bare sentence does not say which video it is of, so it cannot share a file.
+    is_text = target.format == "text" and isinstance(target.layout, Lines)
+    bare = [task.source for task in lone if is_text]
+    length = {"default": False, "brief": True}.get(options.style, options.style)
+    # Later options count only when set, so that adding one leaves finished results finished.
+    later = [options.merge, options.prefix] if options.prefix or not options.merge else []
+    parts = target.format, length, options.shots, bare, *later
+    return BARE * bool(bare) + cache_key(model.lasting_signature, repr(parts))
 
 
 def _unfinished(tasks: Sequence[Task], destination: Destination) -> list[Task]:
-    """A video whose subtitle file is someone else's becomes a failure."""
+    """A video whose sidecar may not be written becomes a failure."""
     todo = []
     for task in tasks:
         try:
             if not destination.has(task):
                 todo.append(task)
-        except UsageError as error:
-            todo.append(Task(Failure(str(task.item.video), str(error)), task.source, None))
+        except SidecarError as error:
+            todo.append(replace(task, item=_failure(task, error)))
     if len(todo) < len(tasks):
         notice(f"Skipping {len(tasks) - len(todo)} of {len(tasks)}: finished by an earlier run.")
     return todo
 
 
-def _told(results: Results, on_failure: Callable[[Failure], None]) -> Results:
-    for result in results:
-        report(result)
-        if isinstance(result, Failure):
-            on_failure(result)
-        yield result
+def _in_context(results: Results, target: Target, named: bool) -> tuple[Results, Context]:
+    if not (isinstance(target.layout, Lines) and target.layout.needs_recording):
+        return results, Context(named)
+    # A file is opened in this process only once the decoder's own has survived it.
+    first = next(results)
+    facts = recording(first.video) if isinstance(first, Caption) and first.video else ()
+    return chain([first], results), Context(named, *facts)
 
 
-def _pieces(results: Results, format: Format, named: bool) -> Iterator[str]:
-    if format in _SUBTITLES:
-        return cues(results, format)
-    if format == "jsonl":
-        return (f"{json_line(result)}\n" for result in results)
-    return (f"{text_line(result, named)}\n" for result in results if isinstance(result, Caption))
+def _failure(task: Task, error: ClipsayError) -> Failure:
+    return Failure(str(task.item.video), str(error))

@@ -86,7 +86,9 @@ def matches(path: Path, globs: Sequence[str]) -> bool:
     def parts(path: Path) -> list[str]:
         return [part.casefold() for part in path.parts]
 
-    return any(_ends_with(parts(path.absolute()), parts(Path(glob))) for glob in globs)
+    return any(
+        _ends_with(parts(path.absolute()), parts(Path(glob))) for glob in globs if glob != "."
+    )
 
 
 def _ends_with(names: Sequence[str], globs: Sequence[str]) -> bool:
