@@ -27,7 +27,6 @@ from clipsay.datasets import read_dataset
 from clipsay.inputs import file_clip
 from clipsay.search import ranking, space
 from clipsay.search.index import Index
-from clipsay.storage import Shelf
 from clipsay.video import duration, shots
 
 
@@ -98,18 +97,19 @@ def measure_clips(options):
 def fill_index(model, folder, files, shots):
     """Stand-in videos, with random vectors in the index as if they had been read."""
     vectors = space.Space(model.folder, model.engine)
-    index, shelf = Index(model, vectors), Shelf("search")
+    index = Index(
+        vectors, model._reader(model.folder.config.recipe.model_copy(update={"pictures": None}))
+    )
     size = shots * model.folder.config.recipe.frames * len(vectors.text("a"))
     spans = [(SHOT * number, SHOT * (number + 1)) for number in range(shots)]
-    outline = {"parts": spans, "shots": [(*span, "", None) for span in spans]}
+    outline = [(*span, None, [span[0]] * model.folder.config.recipe.frames) for span in spans]
     random = np.random.default_rng(0)
     for number in range(files):
         (video := folder / str(number % 100) / f"{number}.mp4").parent.mkdir(exist_ok=True)
         video.write_text(f"{folder} {number}")
-        key = index._cache.key_of(clip := file_clip(video))
-        index._cache.put_shot_keys(key, [key] * shots)
+        key = index._key(clip := file_clip(video), index._features.version(clip))
         noise = random.random(size, np.float32).astype(np.float16).tobytes()
-        shelf.put(index._key(clip, key, True), json.dumps(outline).encode() + b"\0" + noise)
+        index._entries.put(key, json.dumps(outline).encode() + b"\0" + noise)
 
 
 def measure_repeat(options):

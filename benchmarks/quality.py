@@ -14,18 +14,20 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 import clipsay
+from clipsay.caching import SqliteCache
 from clipsay.datasets import pair, read_dataset
-from clipsay.storage import Shelf, cache_key
+from clipsay.storage import cache_key
 
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
+COMMIT = "e8c3b32edf5434bc2275fc9bab85f82640a19130"
 COLUMNS = ("cider", "coaha", "faithfulness", "coverage")
 
 
 class Judge:
     def __init__(self):
-        self.tokenizer = AutoTokenizer.from_pretrained(JUDGE)
-        self.model = AutoModel.from_pretrained(JUDGE).eval()
-        self.shelf = Shelf("judge")
+        self.tokenizer = AutoTokenizer.from_pretrained(JUDGE, revision=COMMIT)
+        self.model = AutoModel.from_pretrained(JUDGE, revision=COMMIT).eval()
+        self.cache = SqliteCache("judge")
 
     @torch.no_grad()
     def vectors(self, texts):
@@ -34,10 +36,10 @@ class Judge:
         return torch.nn.functional.normalize(states.sum(1)).numpy()
 
     def centre(self, references):
-        if (key := cache_key(JUDGE, *references)) not in self.shelf:
+        if not (centre := self.cache.get(key := cache_key(JUDGE, COMMIT, *references))):
             mean = self.vectors(references).mean(0)
-            self.shelf.put(key, (mean / np.linalg.norm(mean)).tobytes())
-        return np.frombuffer(self.shelf.get(key), np.float32)
+            self.cache.put(key, centre := (mean / np.linalg.norm(mean)).tobytes())
+        return np.frombuffer(centre, np.float32)
 
     def identified(self, captions, clips):
         centres = np.array([self.centre(clip.captions) for clip in clips])

@@ -3,8 +3,6 @@
 import hashlib
 import os
 import shutil
-import sqlite3
-import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,39 +55,3 @@ def atomic(target: Path) -> Iterator[Path]:
             shutil.rmtree(draft)
         elif draft.exists():
             draft.unlink()
-
-
-class Shelf:
-    """A cache of small values by key: one SQLite file, safe across threads, processes and kills."""
-
-    def __init__(self, name: str) -> None:
-        self._path = cache_dir() / f"{name}.sqlite"
-        self._lock = threading.Lock()
-        self._connection: sqlite3.Connection | None = None
-
-    def get(self, key: str) -> bytes | None:
-        rows = self._execute("SELECT value FROM entries WHERE key = ?", key)
-        return rows[0][0] if rows else None
-
-    def put(self, key: str, value: bytes) -> None:
-        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", key, value)
-
-    def __contains__(self, key: str) -> bool:
-        return bool(self._execute("SELECT 1 FROM entries WHERE key = ?", key))
-
-    def _execute(self, statement: str, *values: str | bytes) -> list[tuple[bytes]]:
-        try:
-            with self._lock:
-                self._connection = self._connection or self._connect()
-                return self._connection.execute(statement, values).fetchall()
-        except (OSError, sqlite3.Error) as error:
-            raise ClipsayError(f"{self._path}: cannot use this cache: {error}") from error
-
-    def _connect(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self._path, 60, isolation_level=None, check_same_thread=False)
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB)"
-        )
-        return connection

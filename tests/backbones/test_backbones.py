@@ -7,19 +7,22 @@ import onnx
 import pytest
 import torch
 from synthetic import DOG
+from tokenizers import Tokenizer, models
 from transformers import SiglipConfig, SiglipModel, SiglipVisionModel, XCLIPConfig, XCLIPModel
 
-from clipsay.backbones.export import vision
+from clipsay.backbones import hub
+from clipsay.backbones.export import text, vision
 from clipsay.backbones.export.int8 import quantise
 from clipsay.backbones.export.layers import Pixels
 from clipsay.backbones.export.saving import save_graph
 from clipsay.backbones.graphs import Engine, Graph
+from clipsay.backbones.tokenising import IndexedTokenizer
 from clipsay.backbones.towers import vision_graph
 from clipsay.models.thvc.settings import QUICK_STREAMS
 from clipsay.video import sample
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning"
+    "ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning", "ignore:No names were found"
 )
 
 TINY_TEXT = {
@@ -39,23 +42,27 @@ def tuned_and_pixels(stream):
     tuned = Graph(vision_graph(backbone, QUICK_STREAMS.frames, Engine()))({"pixels": pixels})[
         "frames"
     ]
-    return backbone.name, torch.tensor(tuned), torch.tensor(pixels).permute(0, 3, 1, 2) / 255
+    return (
+        hub.fetch(backbone.name, *hub.CHECKPOINT),
+        torch.tensor(tuned),
+        torch.tensor(pixels).permute(0, 3, 1, 2) / 255,
+    )
 
 
 @torch.no_grad()
 def test_siglip():
-    name, tuned, images = tuned_and_pixels("appearance")
-    model = SiglipVisionModel.from_pretrained(name)
+    folder, tuned, images = tuned_and_pixels("appearance")
+    model = SiglipVisionModel.from_pretrained(folder)
     exact = model(2 * images - 1, interpolate_pos_encoding=True).pooler_output
     assert torch.cosine_similarity(tuned, exact).min() > 0.99
 
 
 @torch.no_grad()
 def test_xclip_on_four_frames_is_xclip_on_each_shown_twice():
-    name, tuned, images = tuned_and_pixels("motion")
+    folder, tuned, images = tuned_and_pixels("motion")
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     video = ((images - mean) / deviation).repeat_interleave(2, 0)
-    exact = XCLIPModel.from_pretrained(name).get_video_features(video[None]).pooler_output
+    exact = XCLIPModel.from_pretrained(folder).get_video_features(video[None]).pooler_output
     assert torch.cosine_similarity(tuned.mean(0), exact[0], 0) > 0.99
 
 
@@ -123,3 +130,16 @@ def test_bursts_at_a_size_that_patches_do_not_divide(tmp_path, family, precision
     exact = features(images).view(3, 2, -1).mean(1).numpy()
     ours = Graph(tmp_path / "vision.onnx")({"pixels": pixels})["frames"]
     assert np.linalg.norm(ours - exact) < tolerance * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize(("version", "padding"), [(1, 1), (2, 0)])
+def test_siglip_text_is_padded_as_it_was_trained(tmp_path, version, padding):
+    """Both vocabularies have both marks, and both configs say 1."""
+    words = ["<pad>", "</s>", "a"]
+    unigram = models.Unigram([(word, 0) for word in words], 0)
+    pairs = models.BPE({word: number for number, word in enumerate(words)}, [])
+    Tokenizer(unigram if version == 1 else pairs).save(str(tmp_path / "tokenizer.json"))
+    short = TINY_TEXT | {"vocab_size": 3, "max_position_embeddings": 3}
+    SiglipModel(SiglipConfig(text_config=short, vision_config=TINY)).save_pretrained(tmp_path)
+    text.export(tmp_path, tmp_path, "float32")
+    assert IndexedTokenizer(tmp_path / "tokenizer.sqlite")("a") == [2, padding, padding]

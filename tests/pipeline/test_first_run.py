@@ -3,7 +3,12 @@ import resource
 import shutil
 
 import tiny
+from fake_hub import FakeHub
 from synthetic import DOG
+
+import clipsay
+from clipsay.inputs import file_clip
+from clipsay.search.space import Space
 
 
 def leftovers(cache):
@@ -16,6 +21,19 @@ def test_the_bundled_model_sees_the_dog_and_then_works_offline(command, tmp_path
     nothing_downloaded = {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     again = command("caption", DOG, "--no-cache", env=nothing_downloaded)
     assert (again.stdout, again.stderr) == (said, "")
+
+
+def test_after_one_caption_a_backbones_text_side_needs_no_network(
+    toy_model, tiny_backbone, toy_dataset, tmp_path, monkeypatch
+):
+    hub = FakeHub(tmp_path / "hub", tiny_backbone, monkeypatch)
+    config = shutil.copytree(toy_model, tmp_path / "model") / "config.json"
+    config.write_text(config.read_text().replace(str(tiny_backbone), f"some/siglip@{hub.main}"))
+    monkeypatch.setenv("CLIPSAY_CACHE", str(tmp_path / "cache"))
+    model = clipsay.load_model(config.parent)
+    model.reader.features(file_clip(toy_dataset.with_name("clip0.mp4")))
+    hub.is_reachable = False
+    assert Space(model.folder, model.engine).text("a frog").any()
 
 
 def test_a_failed_download_says_so_and_leaves_nothing(command, tmp_path):

@@ -36,7 +36,7 @@ def calls(monkeypatch):
 
     record(Extractor, "start", "backbones")
     record(Decoder, "_ask", "decoder")
-    record(clipsay.features.cache, "file_digest", "digest")
+    record(clipsay.caching, "file_digest", "digest")
     return made
 
 

@@ -13,12 +13,15 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 import clipsay
 from clipsay.backbones.texts import ORDINARY
-from clipsay.backbones.tokenising import token_ids
+from clipsay.backbones.tokenising import IndexedTokenizer, write_index
 from clipsay.backbones.towers import TextTower
 from clipsay.checking.claims import read_claim
 from clipsay.checking.clips import ClipChecker
 from clipsay.features.extractor import Extractor
 from clipsay.inputs import file_clip
+from clipsay.search.index import Index
+from clipsay.search.ranking import ranked
+from clipsay.search.space import Space
 
 BACKGROUND = ORDINARY.read_text().splitlines()
 
@@ -83,13 +86,17 @@ def test_hits_are_captions_shots_best_first_whatever_else_is_searched(model, tmp
         assert model.search("a frog", tmp_path, top=top) == hits[:top]
 
 
-def test_what_was_captioned_costs_no_backbone_and_changes_are_seen(model, tmp_path, monkeypatch):
+def test_captioned_shots_are_indexed_with_no_backbone_and_changes_are_seen(
+    model, tmp_path, monkeypatch
+):
     video = show(tmp_path / "a.mp4", WHALE, CAR, each=1.3)
-    for shots, count in [(False, 1), (True, 2)]:
-        list(model.caption_all(video, shots=shots))
-        with monkeypatch.context() as patch:
-            patch.setattr(Extractor, "start", None)
-            assert len(model.search("a whale", tmp_path)) == count
+    model.caption(video)
+    assert len(model.search("a whale", tmp_path)) == 2  # As if it had never been captioned whole.
+    list(model.caption_all(show(video, WHALE, CAR, each=1.4), shots=True))
+    with monkeypatch.context() as patch:
+        patch.setattr(Extractor, "start", None)
+        index = Index(Space(model.folder, model.engine), model.reader)
+        assert len(ranked(index, "a whale", [file_clip(video)], 1)[0]) == 2
     show(video, BANANA)
     assert [hit.caption for hit in model.search("a whale", tmp_path)] == [BANANA]
 
@@ -128,11 +135,12 @@ def test_a_narrowed_tokeniser_gives_the_whole_ones_tokens(tmp_path, like):
     else:
         whole.normalizer = normalizers.Replace(" ", "▁")
     whole.train_from_iterator(BACKGROUND, trainers.BpeTrainer(special_tokens=["<unk>"], **marks))
-    whole.save(str(path := tmp_path / "tokenizer.json"))
+    write_index(whole, tmp_path / "index")
+    narrowed = IndexedTokenizer(tmp_path / "index")
 
     @settings(derandomize=True, deadline=None, database=None)
     @given(st.lists(st.sampled_from(" ".join(BACKGROUND).split()) | st.text(max_size=4)))
     def agrees(words):
-        assert token_ids(path, text := " ".join(words)) == whole.encode(text).ids
+        assert narrowed(text := " ".join(words)) == whole.encode(text).ids
 
     agrees()

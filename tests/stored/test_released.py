@@ -1,11 +1,16 @@
-"""What a release stored still opens. format-1 is a toy run of 0.1.0's default preset."""
+"""What a release stored still opens. In format-1 are two toy runs of 0.1.0: a finished one of its
+default preset, and one of thvc-quick that was interrupted after its first epoch."""
 
+import json
 import shutil
 from pathlib import Path
 
+import pytest
 from footage import FROG, SENTENCES
 
 import clipsay
+from clipsay.cli import app
+from clipsay.errors import TrainingError
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -16,9 +21,39 @@ def test_the_old_default_captions_checks_reports_and_trains_on(command, toy_data
         path.write_text(path.read_text().replace("/BACKBONE", str(STORED / "backbone")))
     model = clipsay.load_model(run)
     assert [*map(str, model.caption_all(toy_dataset))][:9] == SENTENCES[:9]
-    assert model.check(toy_dataset.with_name("clip1.mp4"), FROG).support > 0.5
+    words = model.check(toy_dataset.with_name("clip1.mp4"), FROG).words
+    assert [word.support for word in words] == pytest.approx([0.5226, 0.5875, 0.4759], abs=0.01)
     clipsay.write_report(run, tmp_path / "run.html")
     assert "CIDEr" in (tmp_path / "run.html").read_text()
     data = toy_dataset, "--val", toy_dataset
     command("train", *data, "--from", run, "--epochs", 1, "--output", tmp_path / "more")
     assert clipsay.load_model(tmp_path / "more").folder.config.network.architecture == "grounded"
+
+
+def test_an_interrupted_run_resumes_and_is_then_known_as_finished(tmp_path, capsys):
+    data = shutil.copytree(STORED / "interrupted", tmp_path / "moved")
+    asked = json.loads((data / "run/run.json").read_text())
+    arguments = ["train", data / "clips.jsonl", "--val", data / "clips.jsonl"]
+    arguments += ["--output", data / "run", "--preset", "thvc-quick"]
+    for key in ("recipe", "network", "search", "training"):  # The preset itself may move on.
+        arguments += ["--set", f"{key}={json.dumps(asked[key])}"]
+
+    def train():
+        app(list(map(str, arguments)), standalone_mode=False)
+        return capsys.readouterr().err
+
+    first = (data / "run/log.jsonl").read_text()
+    assert "Resuming after epoch 1." in train()
+    assert (data / "run/log.jsonl").read_text().splitlines(True)[:-1] == [first]
+    (data / "run/run.json").write_text(json.dumps(asked | {"state": "finished"}))
+    assert "already trained" in train()
+    shutil.copy(data / "clip0.mp4", data / "clip1.mp4")
+    with pytest.raises(TrainingError, match="another training set"):
+        train()
+
+
+def test_a_model_that_names_no_commit_gets_the_one_it_was_trained_on():
+    [backbone] = clipsay.load_model(STORED / "interrupted/run").folder.config.recipe.backbones
+    assert backbone.name == (
+        "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+    )

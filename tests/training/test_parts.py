@@ -71,7 +71,6 @@ def test_text_about_a_test_clip_is_not_learnt(cli, toy_dataset, tmp_path, monkey
     text = {name: ["a cat"] for name in ("clip0", "clip1", "clip3", "other")}
     (tmp_path / "text.json").write_text(json.dumps(text))
     learnt = []
-    monkeypatch.setattr("clipsay.features.cache.vision_identity", lambda *_: "not downloaded")
     monkeypatch.setattr(
         "clipsay.training.train._learn", lambda given, *_: learnt.extend(given.text)
     )

@@ -1,26 +1,23 @@
-"""ONNX graphs: made once by a child process that may import torch, and run here without it."""
+"""Running ONNX graphs, without torch."""
 
+import ctypes
 import os
-import shutil
-import subprocess
 import sys
-import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 from clipsay.arrays import Array, Floats
 from clipsay.cores import cores
-from clipsay.errors import ModelError, UsageError
-from clipsay.progress import notice
-from clipsay.storage import atomic, cache_dir, cache_key, writing
+from clipsay.errors import ModelError, UsageError, first_line
 
 # ONNX Runtime otherwise reports to its makers. It reads this when imported, here or in a child.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-EXPORTER_VERSION = "2"  # Part of every graph's key: raise it when a graph would come out otherwise.
-
+Owner = TypeVar("Owner")
 Device = Literal["cpu", "cuda"]
 Precision = Literal["int8", "float32"]
 
@@ -58,23 +55,11 @@ class Graph:
         self, path: Path, device: Device = "cpu", threads: int | None = None, spins: bool = True
     ) -> None:
         """One that runs beside another must not spin between its operators."""
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = threads or cores()
-        # Sessions take turns, so an idle one must not spin on a core that the next one needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spins)))
-        provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
-        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-            raise ModelError(f"{path}: damaged; delete its folder and it is made again") from error
-        if provider not in self._session.get_providers():
-            raise ModelError("cuda: ONNX Runtime could not start on a GPU")
+        self._path, self._device, self._threads, self._spins = path, device, threads, spins
+        self._opened = self._open()
         self._inputs = [port.name for port in self._session.get_inputs()]
         self._outputs = [port.name for port in self._session.get_outputs()]
+        after_fork(self, Graph._abandon)
 
     def __call__(self, inputs: dict[str, Array]) -> dict[str, Array]:
         """Inputs that the graph has no use for, which export prunes, are passed over."""
@@ -90,54 +75,53 @@ class Graph:
             binding.bind_output(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
         self._session.run_with_iobinding(binding)
 
+    @property
+    def _session(self) -> Any:
+        self._opened = self._opened or self._open()
+        return self._opened
 
-def graph_folder(job: str, identity: str) -> Path:
-    return cache_dir() / "graphs" / cache_key(EXPORTER_VERSION, job.rpartition(".")[2], identity)
+    def _open(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.intra_op_num_threads = self._threads or cores()
+        # Sessions take turns, so an idle one must not spin on a core that the next one needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.allow_spinning", str(int(self._spins)))
+        provider = "CPUExecutionProvider"
+        if self._device == "cuda":
+            provider = "CUDAExecutionProvider"
+            with redirect_stdout(sys.stderr):  # It prints what it cannot find.
+                onnxruntime.preload_dlls()  # Pip's CUDA libraries are on no search path.
+        try:
+            # A fallback would print to standard output, and carry on without the GPU.
+            session = onnxruntime.InferenceSession(
+                self._path, options, providers=[provider], enable_fallback=False
+            )
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+            cause = first_line(error) or type(error).__name__
+            raise ModelError(f"{self._path}: cannot load: {cause}") from error
+        if provider not in session.get_providers():
+            raise ModelError("cuda: ONNX Runtime could not start on a GPU")
+        return session
+
+    def _abandon(self) -> None:
+        """Freeing the session would wait for its threads, so it is given an owner for ever."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._opened))
+        self._opened = None
 
 
-def exported(name: str, identity: str, job: str, order: Callable[[], str]) -> Path:
-    """The cached folder of graphs for `identity`, which the first call converts.
-
-    `job` is the module whose `export` does that.
-    `order` downloads what the job needs and gives its argument; it is not called on a hit.
-    """
-    folder = graph_folder(job, identity)
-    if folder.is_dir():
-        return folder
-
-    from filelock import FileLock
-
-    argument = order()
-    with writing(folder.parent):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.is_dir():
-                for abandoned in folder.parent.glob(f".*.{folder.name}"):  # By a kill.
-                    shutil.rmtree(abandoned)
-                with atomic(folder) as draft:
-                    draft.mkdir()
-                    _convert(name, [job, argument, str(draft)])
-    return folder
+def after_fork(owner: Owner, reset: Callable[[Owner], None]) -> None:
+    """A forked child inherits `owner`, but none of its threads. It starts with `reset(owner)`."""
+    _resets[owner] = reset
 
 
-def _convert(name: str, arguments: list[str]) -> None:
-    from rich.console import Console
-    from rich.text import Text
+def _reset_all() -> None:
+    for owner, reset in list(_resets.items()):  # The list keeps all alive until each is reset.
+        reset(owner)
 
-    started = time.monotonic()
-    notice(f"Converting {name}, once...")
-    with Console(stderr=True).status(Text(name)):
-        # -P keeps the user's current folder off the child's import path.
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", "clipsay.backbones.export", *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-    if child.returncode < 0:
-        raise ModelError(f"{name}: cannot convert: killed by signal {-child.returncode}")
-    if child.returncode:
-        cause = child.stderr.strip().rpartition("\n")[2]
-        raise ModelError(f"{name}: cannot convert: {cause}")
-    notice(f"Converted {name} in {time.monotonic() - started:.0f} s.")
+
+_resets = WeakKeyDictionary[Any, Callable[[Any], None]]()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_all)

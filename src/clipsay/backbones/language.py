@@ -5,38 +5,31 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from clipsay.arrays import Array, Floats
 from clipsay.backbones import hub
-from clipsay.backbones.graphs import Engine, Graph, exported, graph_folder
-from clipsay.backbones.towers import CHECKPOINT, identity
-
-LONGEST = 2048  # Tokens in a conversation.
-_EXPORT = "clipsay.backbones.export.language"
+from clipsay.backbones.conversion import Conversion
+from clipsay.backbones.graphs import Engine, Graph
+from clipsay.backbones.rotation import rotation
 
 Adapter = Mapping[str, Floats]  # For each layer, "N.attend_down", "N.out_up" and so on.
 
 
-@cache
-def rotation(width: int) -> Floats:
-    """A cosine transform with fixed random signs: orthogonal, and it spreads any peak out."""
-    places = np.arange(width) + 0.5
-    cosines = (2 / width) ** 0.5 * np.cos(np.pi / width * np.outer(places, places))
-    signs = np.random.default_rng(0).choice([-1, 1], (width, 1))
-    turn: Floats = (signs * cosines).astype(np.float32)
-    return turn
-
-
 def is_converted(name: str, engine: Engine) -> bool:
-    return graph_folder(_EXPORT, _identity(name, engine)).is_dir()
+    return language_conversion(name, engine).is_done()
 
 
-def _identity(name: str, engine: Engine) -> str:
-    return f"{identity(name)} {engine.precision}"
+def language_conversion(name: str, engine: Engine) -> Conversion:
+    def arguments() -> dict[str, str]:
+        source = hub.fetch(name, *hub.CHECKPOINT, "tokenizer.json")
+        return {"folder": str(source), "precision": engine.precision}
+
+    title = f"the language model of {hub.unpinned(name)}"
+    identity = f"{hub.identity(name)} {engine.precision}"
+    return Conversion(title, "clipsay.backbones.export.language", identity, arguments)
 
 
 def tokens_of(tokenizer: Tokenizer, text: str) -> list[int]:
@@ -57,12 +50,7 @@ class Context:
 
 class LanguageModel:
     def __init__(self, name: str, engine: Engine) -> None:
-        def order() -> str:
-            source = hub.fetch(name, *CHECKPOINT, "tokenizer.json")
-            return json.dumps({"folder": str(source), "precision": engine.precision})
-
-        key = _identity(name, engine)
-        folder = exported(f"the language model of {name}", key, _EXPORT, order)
+        folder = language_conversion(name, engine).folder()
         self._layers = Graph(folder / "layers.onnx", engine.device, spins=False)
         self._head = Graph(folder / "head.onnx", engine.device, spins=False)
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))

@@ -2,10 +2,11 @@
 
 from operator import not_
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator
 
+from clipsay.backbones import hub
 from clipsay.settings import Settings
 from clipsay.video import Sampling
 from clipsay.video.keyframes import KeyframeSampling
@@ -14,14 +15,19 @@ from clipsay.video.keyframes import KeyframeSampling
 class Backbone(Settings):
     """A frozen network, and how it is shown a moment."""
 
-    name: str  # On Hugging Face, or an absolute path.
+    name: str  # `owner/model@commit` on Hugging Face, or an absolute path.
     size: PositiveInt = 224  # Frames are squashed to this many pixels a side.
     burst: PositiveInt = 1  # Frames for each moment; a video backbone takes several.
 
     @field_validator("name")
     @classmethod
-    def _found_from_any_folder(cls, name: str) -> str:
-        return str(Path(name).expanduser().resolve()) if name.startswith((".", "~")) else name
+    def _the_same_anywhere(cls, name: str) -> str:
+        if name.startswith((".", "~")):
+            return str(Path(name).expanduser().resolve())
+        return hub.pinned(name) if name in hub.COMMITS else name
+
+    def pinned(self) -> Self:
+        return self.model_copy(update={"name": hub.pinned(self.name)})
 
 
 class Stream(Settings):
@@ -41,6 +47,15 @@ class Recipe(Settings):
     def backbones(self) -> list[Backbone]:
         """Each runs once a clip, however many streams it feeds."""
         return list(dict.fromkeys(stream.backbone for stream in self.streams.values()))
+
+    def pinned(self) -> Self:
+        """With a commit for each backbone that is not one of ours. It may ask the hub."""
+        streams = {
+            name: stream.model_copy(update={"backbone": stream.backbone.pinned()})
+            for name, stream in self.streams.items()
+        }
+        pictures = self.pictures and self.pictures.pinned()
+        return self.model_copy(update={"streams": streams, "pictures": pictures})
 
     def sampling(self, backbone: Backbone) -> Sampling:
         if self.keyframes:  # All backbones must get the same ones, so they share the largest size.

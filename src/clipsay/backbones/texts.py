@@ -1,4 +1,4 @@
-"""Many texts through a backbone's text side, each computed once ever."""
+"""Texts through a backbone's text side, and the cache of their vectors."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from clipsay.arrays import Floats
-from clipsay.backbones.graphs import EXPORTER_VERSION, Engine
-from clipsay.backbones.towers import TextTower, identity
+from clipsay.backbones import hub
+from clipsay.backbones.graphs import Engine
+from clipsay.backbones.towers import TextTower
+from clipsay.caching import SqliteCache, code_digest
 from clipsay.progress import track
-from clipsay.storage import Shelf, cache_key
+from clipsay.storage import cache_key
 
-_BATCH = 8
 ORDINARY = Path(__file__).with_name("ordinary.txt")
 
 
@@ -22,13 +23,13 @@ def ordinary_sentences(name: str, engine: Engine) -> Floats:
 
 def text_vectors(name: str, texts: Sequence[str], engine: Engine) -> Floats:
     """Unit vectors, (texts, width), in the space of the backbone `name`."""
-    shelf, maker = Shelf("texts"), (EXPORTER_VERSION, identity(name), engine.precision)
+    cache = SqliteCache("texts")
+    maker = code_digest("backbones"), hub.identity(name), repr(engine)
     keys = {text: cache_key(*maker, text) for text in texts}
-    if missing := sorted((text for text, key in keys.items() if key not in shelf), key=len):
+    vectors = {text: stored for text, key in keys.items() if (stored := cache.get(key))}
+    if missing := [text for text in keys if text not in vectors]:
         tower = TextTower(name, engine)
-        batches = [missing[at : at + _BATCH] for at in range(0, len(missing), _BATCH)]
-        for batch in track(batches, f"Reading text with {name}", len(batches)):
-            for text, vector in zip(batch, tower(batch).astype(np.float16), strict=True):
-                shelf.put(keys[text], vector.tobytes())
-    stored = b"".join(shelf.get(keys[text]) or b"" for text in texts)
-    return np.frombuffer(stored, np.float16).reshape(len(texts), -1).astype(np.float32)
+        for text in track(missing, f"Reading text with {hub.unpinned(name)}", len(missing)):
+            vectors[text] = tower.read(text).tobytes()
+            cache.put(keys[text], vectors[text])
+    return np.array([np.frombuffer(vectors[text], np.float32) for text in texts])

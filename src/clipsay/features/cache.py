@@ -1,52 +1,54 @@
 """Features by the video's content and the recipe, so that a copy or a new name costs nothing."""
 
 import json
-import os
-import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load, save
 
-from clipsay.backbones.graphs import EXPORTER_VERSION, Engine
+from clipsay.backbones import hub
+from clipsay.backbones.graphs import Engine
 from clipsay.backbones.recipe import Recipe
-from clipsay.backbones.towers import vision_identity
+from clipsay.caching import Digests, FileVersion, SqliteCache, code_digest
 from clipsay.datasets import Clip
 from clipsay.errors import VideoError
 from clipsay.features.extractor import Features
-from clipsay.storage import Shelf, cache_key, file_digest
-
-_SHOTS = "shots 1"  # Raise it when a video would be cut otherwise.
-_KEYFRAMES = "keyframes 4"  # Raise it when other frames would be chosen.
+from clipsay.storage import cache_key
+from clipsay.video.files import regular_file
 
 
 def shot_key(key: str, start: float, end: float) -> str:
     """Of one shot of the clip that has `key`."""
-    return cache_key(key, _SHOTS, repr((start, end)))
+    return cache_key(key, repr((start, end)))
 
 
 class FeatureCache:
-    def __init__(self, recipe: Recipe, engine: Engine) -> None:
-        self._features, self.digests = Shelf("features"), Shelf("digests")
-        self._outlines = Shelf("outlines")
-        makers = {
-            name: [vision_identity(stream.backbone, recipe.frames, engine), stream.output]
-            for name, stream in recipe.streams.items()
-        }
-        self._maker = EXPORTER_VERSION + json.dumps(makers, sort_keys=True)
-        if recipe.keyframes:
-            self._maker += _KEYFRAMES
-        if recipe.pictures:
-            self._maker += vision_identity(recipe.pictures, 1, engine)
+    def __init__(self, recipe: Recipe, engine: Engine, keep: bool = False) -> None:
+        """With `keep`, as for training, the features are exempt from the cache's size limit."""
+        self._features, self._outlines = SqliteCache("features", keep), SqliteCache("outlines")
+        self.digests = Digests()
+        self._code = code_digest("video", "features", "backbones", "arrays.py")
+        weights = [hub.identity(each.name) for each in [*recipe.backbones, recipe.pictures] if each]
+        # All that features depend on, besides the footage. The device is left out, so that one
+        # machine can extract for another.
+        self.maker = cache_key(
+            self._code, recipe.pinned().model_dump_json(), engine.precision, *weights
+        )
 
-    def key(self, video: Path, start: float | None = None, end: float | None = None) -> str:
-        return cache_key(self._maker, self.digest(video), repr((start, end)))
+    def version(self, clip: Clip) -> FileVersion:
+        """Of its video. What is read from that may be stored only if it still `is_current`."""
+        video = video_of(clip)
+        try:
+            return self.digests.version(video, regular_file(video))
+        except OSError as error:
+            raise VideoError(f"{video}: {error.strerror}") from error
+
+    def key(self, clip: Clip, version: FileVersion) -> str:
+        return cache_key(self.maker, version.digest, repr((clip.start, clip.end)))
 
     def key_of(self, clip: Clip) -> str:
-        return self.key(video_of(clip), clip.start, clip.end)
+        return self.key(clip, self.version(clip))
 
     def __contains__(self, key: str) -> bool:
         return key in self._features
@@ -64,54 +66,22 @@ class FeatureCache:
 
     def shot_keys(self, key: str) -> list[str]:
         """In order; none until the clip that has `key` was cut to its end."""
-        return (self._outlines.get(cache_key(key, _SHOTS)) or b"").decode().split()
+        return (self._outlines.get(key) or b"").decode().split()
 
     def put_shot_keys(self, key: str, keys: list[str]) -> None:
-        self._outlines.put(cache_key(key, _SHOTS), " ".join(keys).encode())
+        self._outlines.put(key, " ".join(keys).encode())
 
-    def duration(self, video: Path, measure: Callable[[Path], float]) -> float:
+    def duration(self, version: FileVersion, measure: Callable[[Path], float]) -> float:
         """What `measure` gave when it first met this content."""
-        key = cache_key(self.digest(video), "duration")
+        key = cache_key(self._code, version.digest, "duration")
         if (stored := self._outlines.get(key)) is None:
-            self._outlines.put(key, stored := str(measure(video)).encode())
+            stored = str(measure(version.path)).encode()
+            if version.is_current():
+                self._outlines.put(key, stored)
         return float(stored)
-
-    def digest(self, video: Path) -> str:
-        """A file whose fingerprint is unchanged is not read again."""
-        if (digest := self.digests.get(seen := fingerprint(video))) is None:
-            with _reading(video):
-                self.digests.put(seen, digest := file_digest(video).encode())
-        return digest.decode()
 
 
 def video_of(clip: Clip) -> Path:
     if clip.video is None:
         raise VideoError(f"{clip.id}: names no video file; give --videos DIR")
     return clip.video
-
-
-def fingerprint(video: Path) -> str:
-    """Of a file's path, size and modification time."""
-    with _reading(video):
-        status, target = os.lstat(video), video
-        if stat.S_ISLNK(status.st_mode):
-            status, target = video.stat(), video.resolve()
-    if not stat.S_ISREG(status.st_mode):
-        raise VideoError(f"{video}: not a regular file")
-    folder, name = os.path.split(target.absolute())
-    path = f"{_real_folder(folder)}{os.sep}{name}"
-    return cache_key(path, str(status.st_size), str(status.st_mtime_ns))
-
-
-@lru_cache(64)
-def _real_folder(folder: str) -> str:
-    """Resolving every file's path would take a third of a search's time."""
-    return os.path.realpath(folder)
-
-
-@contextmanager
-def _reading(video: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise VideoError(f"{video}: {error.strerror}") from error

@@ -9,9 +9,9 @@ from threading import Lock
 import numpy as np
 
 from clipsay.arrays import Array, Floats
-from clipsay.backbones.graphs import Engine, Graph
+from clipsay.backbones.graphs import Engine, Graph, after_fork
 from clipsay.backbones.recipe import Backbone, Recipe
-from clipsay.backbones.towers import is_converted, vision_graph
+from clipsay.backbones.towers import vision_conversion, vision_graph
 from clipsay.cores import cores
 from clipsay.errors import ModelError
 from clipsay.features.pictures import picture_streams
@@ -35,11 +35,17 @@ class Extractor:
 
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
         self.recipe, self.engine = recipe, engine
-        lanes = 2 if min(cores(), len(recipe.backbones)) > 1 and engine.device == "cpu" else 1
-        self._pool, self._threads = ThreadPoolExecutor(lanes), cores() // lanes
         self._frames = dict.fromkeys(recipe.backbones, recipe.frames)  # For each pass.
         if recipe.pictures:
             self._frames[recipe.pictures] = 1
+        self.unload()
+        after_fork(self, Extractor.unload)
+
+    def unload(self) -> None:
+        """Lets go of the backbones and their threads, until they are next needed."""
+        is_shared = min(cores(), len(self.recipe.backbones)) > 1 and self.engine.device == "cpu"
+        lanes = 2 if is_shared else 1
+        self._pool, self._threads = ThreadPoolExecutor(lanes), cores() // lanes
         self._graphs: dict[Backbone, Future[Graph]] = {}
         self._lock = Lock()
 
@@ -50,7 +56,7 @@ class Extractor:
         """
         for backbone, frames in self._frames.items():
             job = backbone, frames, self.engine
-            if backbone not in self._graphs and (convert or is_converted(*job)):
+            if backbone not in self._graphs and (convert or vision_conversion(*job).is_done()):
                 path, device = vision_graph(*job), self.engine.device
                 with self._lock:
                     if backbone not in self._graphs:

@@ -5,14 +5,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import tee
-from pathlib import Path
+from functools import lru_cache, partial
+from itertools import islice, tee
 from typing import NamedTuple, Protocol
 
 from clipsay.arrays import Array
 from clipsay.backbones.graphs import Engine
 from clipsay.backbones.recipe import Recipe
+from clipsay.caching import FileVersion
 from clipsay.datasets import Clip
 from clipsay.errors import ClipsayError, VideoError
 from clipsay.features.cache import FeatureCache, shot_key, video_of
@@ -50,8 +50,8 @@ class FeatureSource(Protocol):
 class _Part(NamedTuple):
     """A clip or one of its shots, on its way to the backbones."""
 
-    key: str
-    features: Callable[[], Features] | None  # None if the cache will have them.
+    key: str | None  # None if it is not to be cached.
+    features: Callable[[], Features]
     share: float | None = None  # Of a shot: how much of the clip is done at its end.
 
 
@@ -62,17 +62,21 @@ class FeatureReader:
         engine: Engine,
         cache: bool = True,
         prepare: Callable[[], None] = lambda: None,
+        keep: bool = False,
     ) -> None:
-        """`prepare` is called when a clip must be decoded, to load what will read its features."""
+        """`prepare` is called when a clip must be decoded, to load what will read its features.
+
+        `keep` is as for `FeatureCache`.
+        """
         self._prepare = prepare
         self.extractor = Extractor(recipe, engine)
-        self.cache = FeatureCache(recipe, engine) if cache else None
+        self.cache = FeatureCache(recipe, engine, keep) if cache else None
         self._samplings = recipe.samplings
         self._decoder = Decoder()
 
     def features(self, clip: Clip) -> Features:
         [part] = self._read(clip, shots=False, coming=())
-        return self._extract(part)
+        return part.features()
 
     def of_frames(
         self, frames: Array | Sequence[Array], fps: float, start: float | None, end: float | None
@@ -112,70 +116,88 @@ class FeatureReader:
         self, clips: Sequence[Clip], shots: bool | None
     ) -> Generator[_Part | VideoError | None, None, None]:
         """None marks the end of each clip."""
-        coming: deque[str] = deque(maxlen=_AHEAD)  # Read, but perhaps not yet in the cache.
+        coming: deque[_Part] = deque(maxlen=_AHEAD)  # Read, but perhaps not yet in the cache.
         for clip in clips:
             try:
                 for part in self._read(clip, False if clip.id else shots, coming):
-                    coming.append(part.key)
+                    coming.append(part)
                     yield part
             except VideoError as error:
                 yield error
             yield None
 
-    def _read(self, clip: Clip, shots: bool | None, coming: Sequence[str]) -> Iterator[_Part]:
+    def _read(self, clip: Clip, shots: bool | None, coming: Sequence[_Part]) -> Iterator[_Part]:
         cache, video, span = self.cache, video_of(clip), (clip.start, clip.end)
-        key = cache.key_of(clip) if cache else ""
-
-        def is_known(key: str) -> bool:
-            return cache is not None and (key in coming or key in cache)
-
-        if not (is_known(key) or (cache and cache.shot_keys(key))):
+        version = cache.version(clip) if cache else None
+        key = cache.key(clip, version) if cache and version else None
+        whole, keys = self._known(key, coming), cache.shot_keys(key) if cache and key else []
+        if not (whole or keys):
             self.extractor.load(convert=False)  # While the decoder starts on the first clip.
             self._prepare()
-        length = 0.0 if shots is False else self._length(video, *span)
+
+        def if_unchanged(key: str | None) -> str | None:
+            """If the file was replaced, what was decoded is not the content that was hashed."""
+            return key if version and version.is_current() else None
+
+        length = 0.0 if shots is False else self._length(clip, version)
         if not shots and length <= LONG:
-            if is_known(key):
-                yield _Part(key, None)
-            else:
-                yield _Part(key, self._start(self._decoder.sample(video, self._samplings, *span)))
-        elif cache and (keys := cache.shot_keys(key)) and all(map(is_known, keys)):
-            yield from (_Part(key, None, done / len(keys)) for done, key in enumerate(keys, 1))
-        else:
-            keys = []
-            for shot in self._decoder.shots(video, self._samplings, *span):
-                keys.append(shot_key(key, shot.start, shot.end))
-                # A shot may be known although its video is decoded again, after an interruption.
-                features = None if is_known(keys[-1]) else self._start(shot)
-                yield _Part(keys[-1], features, (shot.end - (clip.start or 0)) / length)
-            if cache:
-                cache.put_shot_keys(key, keys)
+            if not whole:
+                footage = self._decoder.sample(video, self._samplings, *span)
+                whole = self._start(key := if_unchanged(key), footage)
+            yield _Part(key, whole)
+            return
 
-    def _start(self, footage: Footage) -> Callable[[], Features]:
+        done = 0
+        while done < len(keys) and (features := self._known(keys[done], coming)):
+            yield _Part(keys[done], features, (done := done + 1) / len(keys))
+        if keys and done == len(keys):
+            return
+        del keys[done:]
+        for shot in islice(self._decoder.shots(video, self._samplings, *span), done, None):
+            own = if_unchanged(key and shot_key(key, shot.start, shot.end))
+            keys.append(own or "")
+            # A shot may be known although its video is decoded again, after an interruption.
+            features = self._known(own, coming) or self._start(own, shot)
+            yield _Part(own, features, (shot.end - (clip.start or 0)) / length)
+        if cache and key and all(keys) and if_unchanged(key):
+            cache.put_shot_keys(key, keys)
+
+    def _known(self, key: str | None, coming: Sequence[_Part]) -> Callable[[], Features] | None:
+        """They are taken from the cache at once, since they may be evicted before their turn."""
+        if not (self.cache and key):
+            return None
+        if features := self.cache.get(key):
+            return lambda: features
+        return next((part.features for part in coming if part.key == key), None)
+
+    def _start(self, key: str | None, footage: Footage) -> Callable[[], Features]:
         """At once, unless a backbone must first be converted, which the reading thread leaves."""
-        if self.extractor.load(convert=False):
-            return self.extractor.start(footage)
-        return partial(self.extractor, footage)
+        is_ready = self.extractor.load(convert=False)
+        extract = self.extractor.start(footage) if is_ready else partial(self.extractor, footage)
 
-    def _length(self, video: Path, start: float | None, end: float | None) -> float:
+        @lru_cache
+        def finish() -> Features:
+            features = extract()
+            if self.cache and key:
+                self.cache.put(key, features)
+            return features
+
+        return finish
+
+    def _length(self, clip: Clip, version: FileVersion | None) -> float:
         measure = self._decoder.duration
-        duration = self.cache.duration(video, measure) if self.cache else measure(video)
-        return min(duration, math.inf if end is None else end) - (start or 0)
+        if self.cache and version:
+            duration = self.cache.duration(version, measure)
+        else:
+            duration = measure(video_of(clip))
+        return min(duration, math.inf if clip.end is None else clip.end) - (clip.start or 0)
 
     def _extract_all(self, parts: Iterable[_Part | VideoError], watch: Watch) -> Parts:
         for part in parts:
             if isinstance(part, VideoError):
                 yield part
             elif part.share is None:
-                yield self._extract(part)
+                yield part.features()
             else:
-                yield replace(self._extract(part), is_shot=True)
+                yield replace(part.features(), is_shot=True)
                 watch(part.share)
-
-    def _extract(self, part: _Part) -> Features:
-        if self.cache and (features := self.cache.get(part.key)):
-            return features
-        assert part.features is not None
-        features = part.features()
-        if self.cache:
-            self.cache.put(part.key, features)
-        return features

@@ -1,9 +1,9 @@
 """A trained network as two graphs, exported from its torch modules on first use."""
 
-import json
-
 from clipsay.arrays import Array, Arrays, Floats, group, ports
-from clipsay.backbones.graphs import Engine, Graph, exported
+from clipsay.backbones.conversion import Conversion
+from clipsay.backbones.graphs import Engine, Graph
+from clipsay.caching import code_digest
 from clipsay.models.folder import ModelFolder
 
 
@@ -14,8 +14,10 @@ class GraphNetwork:
     """
 
     def __init__(self, model: ModelFolder, engine: Engine) -> None:
-        order = json.dumps({"folder": str(model.path.resolve())})
-        folder = exported("the captioner", model.digest, "clipsay.models.export", lambda: order)
+        arguments = {"folder": str(model.path.resolve())}
+        identity = model.digest + code_digest("models", "arrays.py")
+        job = "clipsay.models.export"
+        folder = Conversion("the captioner", job, identity, lambda: arguments).folder()
         self._encode = Graph(folder / "encode.onnx", engine.device, threads=1)
         self._step = Graph(folder / "step.onnx", engine.device, threads=1)
 

@@ -71,7 +71,8 @@ class Model:
         self.signature = cache_key(clipsay.__version__, folder.digest, engine.precision, str(beam))
         if precomputed:
             self.signature = cache_key(self.signature, precomputed.stamp)
-        self._captions = CaptionCache(self.signature) if cache and not precomputed else None
+        known = None if precomputed else self.reader.cache
+        self._captions = known and CaptionCache(self.signature, known.maker, engine.device)
         weakref.finalize(self, _close_all, self._readers)
 
     @checked
@@ -203,7 +204,7 @@ class Model:
         check_query(text, min(top, per_video))
         # Pictures cost ten times what the frames' vectors do, so they wait for the hits.
         quick = self._reader(recipe.model_copy(update={"pictures": None}))
-        index = Index(Space(self.folder, self.engine), quick, self.reader)
+        index = Index(Space(self.folder, self.engine), quick)
         inputs = expand(paths, videos, exclude=exclude)
         matches, failures = ranked(index, text, inputs, top * PATIENCE)
         hits = confirmed(text, matches, self.clip_checker, self._caption_spans, top, per_video)

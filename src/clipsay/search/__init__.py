@@ -1,1 +1,1 @@
-"""Finding shots by a description, from the features that captioning already paid for."""
+"""Finding shots by a description."""

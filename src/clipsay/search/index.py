@@ -1,21 +1,21 @@
 """Each video's shots and frame vectors, as one cache entry that is quick to scan."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from clipsay.arrays import Array
+from clipsay.caching import FileVersion, SqliteCache
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError, VideoError
 from clipsay.features.extractor import Features
-from clipsay.features.reader import LONG, FeatureReader, Parts, readable
+from clipsay.features.reader import FeatureReader, Parts, readable
 from clipsay.progress import bar
 from clipsay.results import Failure
 from clipsay.search.space import Space
-from clipsay.storage import Shelf, cache_key
+from clipsay.storage import cache_key
 
 
 @dataclass(frozen=True)
@@ -26,58 +26,47 @@ class Entry:
 
 
 class Index:
-    def __init__(self, space: Space, quick: FeatureReader, captioning: FeatureReader) -> None:
-        """New videos are read by `quick`. What `captioning` has read before is not read again."""
-        if quick.cache is None or captioning.cache is None:
+    """A file is indexed by shots and a dataset's row whole, whatever else the cache holds."""
+
+    def __init__(self, space: Space, reader: FeatureReader) -> None:
+        if reader.cache is None:
             raise UsageError("search keeps its index in the cache, which is turned off")
-        self.space, self._quick, self._captioning = space, quick, captioning
-        self._cache, self._shelf = captioning.cache, Shelf("search")
+        self.space, self._reader = space, reader
+        self._features, self._entries = reader.cache, SqliteCache("search")
 
     def entries(self, clips: Sequence[Clip]) -> Iterator[Entry | Failure]:
         """First those that are known, then the rest as they are indexed."""
-        new = defaultdict(list)
+        new = []
         for clip in clips:
             try:
-                key = self._cache.key_of(clip)
+                version = self._features.version(clip)
             except VideoError as error:
                 yield Failure.of(clip, error)
                 continue
-            if stored := self._stored(clip, key):
+            if stored := self._entries.get(self._key(clip, version)):
                 yield _unpacked(clip, stored)
             else:
-                new[self._way_to_read(clip, key)].append((clip, key))
-        for (reader, shots), group in new.items():
-            yield from self._add(group, reader, shots)
+                new.append((clip, version))
+        if new:
+            yield from self._add(new)
 
-    def _stored(self, clip: Clip, key: str) -> bytes | None:
-        """A whole video's entry is superseded once its shots are known."""
-        if stored := self._shelf.get(self._key(clip, key, shots=True)):
-            return stored
-        return None if self._cache.shot_keys(key) else self._shelf.get(self._key(clip, key, False))
+    def _key(self, clip: Clip, version: FileVersion) -> str:
+        kind = "row" if clip.id else "file"
+        return cache_key(self.space.signature, self._features.key(clip, version), kind)
 
-    def _way_to_read(self, clip: Clip, key: str) -> tuple[FeatureReader, bool]:
-        """The reader, and whether by shots. A short video that was captioned whole stays whole."""
-        if not clip.id and self._cache.shot_keys(key):
-            return self._captioning, True
-        if (whole := self._cache.get(key)) and (clip.id or whole.end - whole.start <= LONG):
-            return self._captioning, False
-        return self._quick, not clip.id
-
-    def _key(self, clip: Clip, key: str, shots: bool) -> str:
-        return cache_key(self.space.signature, key, "row" if clip.id else str(shots))
-
-    def _add(
-        self, group: list[tuple[Clip, str]], reader: FeatureReader, shots: bool
-    ) -> Iterator[Entry | Failure]:
-        with bar("Indexing", len(group)) as show:
+    def _add(self, new: list[tuple[Clip, FileVersion]]) -> Iterator[Entry | Failure]:
+        with bar("Indexing", len(new)) as show:
             done = 0
-            each = reader.parts([clip for clip, _ in group], shots, lambda part: show(done + part))
-            for (clip, key), parts in zip(group, each, strict=True):
+            each = self._reader.parts([clip for clip, _ in new], True, lambda p: show(done + p))
+            for (clip, version), parts in zip(new, each, strict=True):
                 try:
-                    self._shelf.put(self._key(clip, key, shots), made := self._packed(parts))
-                    yield _unpacked(clip, made)
+                    made = self._packed(parts)
                 except VideoError as error:
                     yield Failure.of(clip, error)
+                else:
+                    if version.is_current():
+                        self._entries.put(self._key(clip, version), made)
+                    yield _unpacked(clip, made)
                 show(done := done + 1)
 
     def _packed(self, parts: Parts) -> bytes:

@@ -12,13 +12,13 @@ import numpy as np
 
 from clipsay.arrays import Floats
 from clipsay.backbones import hub
-from clipsay.backbones.graphs import EXPORTER_VERSION, Engine
-from clipsay.backbones.texts import ORDINARY, ordinary_sentences
-from clipsay.backbones.towers import identity, read_text
+from clipsay.backbones.graphs import Engine
+from clipsay.backbones.texts import ordinary_sentences, text_vectors
+from clipsay.caching import SqliteCache, code_digest
 from clipsay.errors import ModelError
 from clipsay.features.extractor import Features
 from clipsay.models.folder import ModelFolder
-from clipsay.storage import Shelf, cache_key
+from clipsay.storage import cache_key
 
 _WEIGHTS = {"siglip": 1.0, "xclip": 0.6}  # Of each family with a text side; chosen on MSR-VTT.
 
@@ -35,14 +35,14 @@ class _Side:
 
 class Space:
     def __init__(self, model: ModelFolder, engine: Engine) -> None:
-        self._engine, self._shelf = engine, Shelf("queries")
+        self._engine = engine
         self.frame_count = model.config.recipe.frames  # Of each shot.
-        self.signature = cache_key(repr(_WEIGHTS), ORDINARY.read_text())
+        self.signature = code_digest("search")
         self._sides = [
             _Side(name, backbone, weight, ordinary_sentences(backbone, engine))
             for name, stream in model.config.recipe.streams.items()
             if stream.output == "frames"
-            and (weight := _WEIGHTS.get(self._family(backbone := stream.backbone.name)))
+            and (weight := _WEIGHTS.get(_family(backbone := stream.backbone.name)))
         ]
         if not self._sides:
             raise ModelError(f"{model.path}: cannot search: none of its backbones has a text side")
@@ -66,15 +66,15 @@ class Space:
             ]
         )
 
-    def _family(self, backbone: str) -> str:
-        """Remembered, so that a search does not import the hub's client."""
-        if (family := self._shelf.get(key := cache_key(identity(backbone)))) is None:
-            config = json.loads((hub.fetch(backbone, "config.json") / "config.json").read_bytes())
-            self._shelf.put(key, family := str(config.get("model_type")).encode())
-        return family.decode()
-
     def _read(self, backbone: str, text: str) -> Floats:
-        key = cache_key(EXPORTER_VERSION, identity(backbone), self._engine.precision, text)
-        if (vector := self._shelf.get(key)) is None:
-            self._shelf.put(key, vector := read_text(backbone, self._engine)(text).tobytes())
-        return np.frombuffer(vector, np.float32)
+        vector: Floats = text_vectors(backbone, [text], self._engine)[0]
+        return vector
+
+
+def _family(backbone: str) -> str:
+    """Remembered, so that a search does not import the hub's client."""
+    cache, key = SqliteCache("texts"), cache_key(hub.identity(backbone), "model_type")
+    if (family := cache.get(key)) is None:
+        config = json.loads((hub.fetch(backbone, "config.json") / "config.json").read_bytes())
+        cache.put(key, family := str(config.get("model_type")).encode())
+    return family.decode()

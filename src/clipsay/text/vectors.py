@@ -70,7 +70,7 @@ _embedded_words: dict[str, Vectors] = {}
 
 @cache
 def _minilm() -> tuple[Tokenizer, Graph]:
-    graph, vocabulary = (hub.fetch(MODEL, *_FILES) / name for name in _FILES)
+    graph, vocabulary = map(hub.fetch(MODEL, *_FILES).joinpath, _FILES)
     tokenizer = Tokenizer.from_file(str(vocabulary))
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MOST_TOKENS)

@@ -52,6 +52,9 @@ class RunConfig(Settings):
     search: Search = Search()
     training: Schedule = Schedule()
 
+    def pinned(self) -> "RunConfig":
+        return self.model_copy(update={"recipe": self.recipe.pinned()})
+
     def with_changes(self, changes: Iterable[str]) -> "RunConfig":
         """Each is `KEY=VALUE`. A key's last parts will do where they name only one setting."""
         tree = self.model_dump(mode="json")

@@ -74,4 +74,6 @@ def open_store(
 ) -> Store:
     if features:
         return Precomputed(features, recipe.frames)
-    return FeatureStore(recipe, Engine.choose(device, precision))
+    # A GPU's features are float32, but hours of `clipsay extract` on CPUs must not go to waste.
+    or_cached = Engine() if device == "cuda" and not precision else None
+    return FeatureStore(recipe, Engine.choose(device, precision), or_cached)

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from clipsay.errors import TrainingError
 from clipsay.models.folder import WEIGHTS, ModelFolder
 from clipsay.storage import atomic, writing
+from clipsay.training.config import RunConfig
 
 if TYPE_CHECKING:  # Reading a run needs no torch.
     from clipsay.models.network import Tensors
@@ -53,7 +55,8 @@ class Run:
         if not self._has(CHECKPOINT):
             return {}, []
         with self._checkpoint("pt") as file:
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            # Copies, since Windows will not replace a file that is still mapped.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             return tensors, json.loads(file.metadata()["log"])
 
     def begin(self) -> None:
@@ -90,7 +93,7 @@ class Run:
         state: State | None = stored.pop("state", None)
         if state == "abandoned":
             return False
-        if changed := next(_differences(stored, self._request), None):
+        if changed := next(_differences(_with_defaults(stored), self._request), None):
             raise self._refusal(f"holds a run with another {changed}")
         if self._has(LOG):
             ModelFolder.open(self.folder)  # The best epoch so far is nowhere else.
@@ -144,6 +147,15 @@ class Run:
     def _write(self, name: str, content: bytes) -> None:
         with atomic(self.folder / name) as draft:
             draft.write_bytes(content)
+
+
+def _with_defaults(request: Record) -> Record:
+    """As it would be written today, with the commits and the settings that it does not name."""
+    try:
+        config = RunConfig.model_validate({key: request.get(key) for key in RunConfig.model_fields})
+    except ValidationError:
+        return request
+    return request | config.pinned().model_dump(mode="json")
 
 
 def _differences(old: Record, new: Record, within: str = "") -> Iterator[str]:

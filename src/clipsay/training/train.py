@@ -48,6 +48,7 @@ def train(
     """
     if text and not config.network.learns_from_text:
         raise UsageError("--text: only the grounded preset, on video, learns from text alone")
+    config = config.pinned()
     if not start and (default := config.network.default_start(config.recipe)):
         start = ModelFolder.open(default)
     accelerator = make_accelerator(device, config.training.mixed_precision, trackers, output)

@@ -19,7 +19,7 @@ from clipsay.arrays import Array
 from clipsay.backbones.export.checkpoints import family
 from clipsay.backbones.export.int8 import rounded_weights
 from clipsay.backbones.graphs import Precision
-from clipsay.backbones.language import LONGEST, rotation
+from clipsay.backbones.rotation import LONGEST, rotation
 from clipsay.errors import ModelError
 
 _TEXT = "model.text_model"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer
+from tokenizers.models import Unigram
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import SiglipTextModel, XCLIPModel
@@ -11,6 +12,7 @@ from transformers import SiglipTextModel, XCLIPModel
 from clipsay.backbones.export.checkpoints import family, pretrained
 from clipsay.backbones.export.saving import save_graph
 from clipsay.backbones.graphs import Precision
+from clipsay.backbones.tokenising import write_index
 from clipsay.errors import ModelError
 
 
@@ -35,7 +37,10 @@ def export(target: Path, folder: str, precision: Precision) -> None:
             encoder = pretrained(SiglipTextModel, source, attn_implementation="eager")
             tower = Tower(encoder, nn.Identity(), causal=False)
             length = encoder.config.max_position_embeddings
-            tokenizer.enable_padding(length=length)
+            # SigLIP 1, whose tokeniser is a unigram model, pads with its end mark, and SigLIP 2
+            # with token 0. Their configs do not tell them apart.
+            padding = tokenizer.token_to_id("</s>") if isinstance(tokenizer.model, Unigram) else 0
+            tokenizer.enable_padding(length=length, pad_id=padding)
         case "xclip":  # Causal, and reads the end mark, so padding changes nothing.
             model = pretrained(XCLIPModel, source, attn_implementation="eager")
             tower = Tower(model.text_model, model.text_projection, causal=True)
@@ -44,7 +49,7 @@ def export(target: Path, folder: str, precision: Precision) -> None:
         case kind:
             raise ModelError(f"it is a {kind} model, which has no text side")
     tokenizer.enable_truncation(length)
-    (target / "tokenizer.json").write_text(tokenizer.to_str(), encoding="utf-8")
+    write_index(tokenizer, target / "tokenizer.sqlite")
     tokens = torch.tensor([row.ids for row in tokenizer.encode_batch(["a dog", "a cat is asleep"])])
     path = target / "text.onnx"
     save_graph(tower, {"tokens": tokens}, ["vectors"], path, precision, {"tokens": (0, 1)})

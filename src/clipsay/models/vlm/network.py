@@ -17,7 +17,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from clipsay.backbones import hub
 from clipsay.backbones.language import tokens_of
-from clipsay.backbones.towers import CHECKPOINT
 from clipsay.features import prompts
 from clipsay.models.config import ModelConfig
 from clipsay.models.network import Batch, Tensors, Trainable, masked_mean
@@ -142,7 +141,7 @@ def _frozen(name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, n
 
     disable_progress_bar()  # type: ignore[no-untyped-call]
     model: Any = SmolVLMForConditionalGeneration.from_pretrained(
-        hub.fetch(name, *CHECKPOINT), dtype=dtype, use_safetensors=True
+        hub.fetch(name, *hub.CHECKPOINT), dtype=dtype, use_safetensors=True
     )
     model.requires_grad_(False).eval()
     return model.model.text_model.to(device), model.lm_head.to(device)
