@@ -9,7 +9,7 @@ from clipsay.progress import notice
 from clipsay.results import Caption, Failure, Hit, Tag
 
 # Control characters, line separators, what reverses the direction of text, and undecodable bytes.
-_UNPRINTABLE = re.compile(
+UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
@@ -51,7 +51,7 @@ def report(result: Caption | Hit | Tag | Failure) -> None:
 
 def printable(text: str) -> str:
     """A file's name may hold line breaks and terminal escapes."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _text(result: Caption | Failure, context: Context) -> str | None:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from clipsay.errors import UsageError, VideoError
 from clipsay.outputs.formats import Format, Sidecar
-from clipsay.outputs.lines import clock
+from clipsay.outputs.lines import UNPRINTABLE, clock
 from clipsay.results import Caption, Failure
 
 _WIDTH = 42  # Characters in a line.
@@ -92,7 +92,7 @@ def _end_by(end: int, before: _Cue, last: _Cue) -> None:
 
 def _wrapped(text: str) -> list[str]:
     """As few lines as fit, of lengths as near each other as they can be. None is blank."""
-    text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    text = " ".join(UNPRINTABLE.sub(" ", text).split())
     lines = textwrap.wrap(text, _WIDTH, break_on_hyphens=False)
     for width in range(max(map(len, text.split()), default=_WIDTH), _WIDTH):
         if len(even := textwrap.wrap(text, width, break_on_hyphens=False)) == len(lines):

@@ -30,7 +30,7 @@ _PACKET = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n{}\n<?xpack
 
 def _merged(captions: Sequence[Caption], existing: bytes) -> str:
     metadata = _Metadata(existing)
-    _describe(metadata, "\n".join(text_line(caption, named=False) for caption in captions))
+    _describe(metadata, "\n".join(text_line(c, named=False) for c in captions).strip())
     _tag(metadata, _keywords(captions))
     return str(metadata)
 
@@ -92,7 +92,11 @@ class _Metadata:
     def texts(self, name: str) -> list[str]:
         return [entry.text for entry in self._list(name) if entry.text]
 
-    def put(self, name: str, kind: str, texts: Iterable[str]) -> None:
+    def put(self, name: str, kind: str, texts: Sequence[str]) -> None:
+        """An empty list is left out, as it would hide the tags inside the video."""
+        if not texts:
+            self._remove(_tag_of(name))
+            return
         entries = self._list(name, kind)
         entries[:] = []
         for text in texts:
@@ -117,15 +121,18 @@ class _Metadata:
                 return entries
             # A lone value may also stand as an attribute, or as the element's own text.
             bare = bare or description.get(tag) or (description.findtext(tag) or "").strip()
-            if kind:
-                description.attrib.pop(tag, None)
-                description[:] = [child for child in description if child is not found]
         entries = Element(_tag_of(kind or "rdf:Bag"))
         if bare:
             SubElement(entries, _tag_of("rdf:li")).text = bare
         if kind:
+            self._remove(tag)
             SubElement(self._descriptions[0], tag).append(entries)
         return entries
+
+    def _remove(self, tag: str) -> None:
+        for description in self._descriptions:
+            description.attrib.pop(tag, None)
+            description[:] = [child for child in description if child.tag != tag]
 
     def __str__(self) -> str:
         ElementTree.indent(self._root, " ")
@@ -134,9 +141,10 @@ class _Metadata:
 
 
 def _parsed(data: bytes) -> Element:
+    """Blank lines above the declaration are common, and XML forbids them."""
     parser = ElementTree.XMLParser(target=_Builder(insert_comments=True))
     try:
-        root = ElementTree.XML(data.strip(b"\r\n ") if data[-1] else data, parser)
+        root = ElementTree.XML(data.lstrip(), parser)
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"it is not XMP: {error}") from error
     if root.tag == _tag_of("rdf:RDF"):
