@@ -110,6 +110,13 @@ def test_the_date_is_that_of_the_recording(model, originals, tmp_path, name, met
     assert (row["recorded"], row["timezone"], row["length"]) == (*expected, "2.0")
 
 
+def test_printed_csv_is_utf8_in_any_locale(command, toy_model, originals):
+    arguments = "caption", "d é.MOV", "--model", toy_model, "--format", "csv"
+    windows = {"PYTHONIOENCODING": "cp1252"}
+    printed = command(*arguments, cwd=originals / "trip", env=windows, encoding="utf-8").stdout
+    assert [line.split(",")[0] for line in printed.splitlines()] == ["\ufeffvideo", "d é.MOV"]
+
+
 @pytest.mark.parametrize("prefix", ["=1+1", " +1", "-", "@SUM(A1)"])
 def test_a_caption_cannot_run_as_a_formula(model, archive, prefix):
     clipsay.write_captions(model, archive / "a.mp4", archive / "a.csv", prefix=prefix)

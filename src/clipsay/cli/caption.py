@@ -1,5 +1,7 @@
 """`clipsay caption`."""
 
+import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
@@ -65,6 +67,8 @@ def caption(
     from clipsay.pipeline.model import load_model
     from clipsay.pipeline.saving import write_captions
 
+    if format not in (None, "text") and isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As a file of that format is, in any locale.
     files = feature_files(features or ())
     failures = write_captions(
         load_model(

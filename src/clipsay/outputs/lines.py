@@ -9,9 +9,7 @@ from clipsay.progress import notice
 from clipsay.results import Caption, Failure, Hit, Tag
 
 # Control characters, line separators, what reverses the direction of text, and undecodable bytes.
-UNPRINTABLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def json_line(result: Caption | Hit | Tag | Failure) -> str:
