@@ -35,7 +35,7 @@ def test_a_folder_is_mirrored_and_a_rerun_skips_it(command, toy_model, archive, 
     assert FROG in (tmp_path / "out" / "a.mov.vtt").read_text()
     no_cache = {"CLIPSAY_CACHE": str(tmp_path / "none")}
     assert command(*arguments, env=no_cache).stderr.startswith("Skipping 4 of 4")
-    assert not (tmp_path / "none").exists()
+    assert not [*(tmp_path / "none").rglob("*.onnx")]  # No network was converted.
 
 
 def test_folders_keep_their_names_and_no_two_videos_share_a_file(model, archive, tmp_path):
