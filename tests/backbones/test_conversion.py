@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -55,6 +56,12 @@ def test_damaged_weights_are_made_again(damage, capsys):
     assert not conversion().is_done()
     assert (conversion().folder() / "weights").read_bytes() == WEIGHTS
     assert "damaged" in capsys.readouterr().err
+
+
+def test_graphs_of_weights_that_changed_meanwhile_are_not_kept():
+    with pytest.raises(ModelError, match="it: its files changed"):
+        replace(conversion(), is_current=lambda: False).folder()
+    assert not conversion().is_done()
 
 
 def test_graphs_are_as_readable_as_any_other_file(tmp_path):

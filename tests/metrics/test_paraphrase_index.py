@@ -25,9 +25,10 @@ def test_is_built_once_and_again_if_damaged(score, tmp_path, capsys):
     assert [score(), score()] == pytest.approx([60, 60])
     assert capsys.readouterr().err.count("Indexing") == 1
     (index,) = (tmp_path / "cache").rglob("*.npy")
-    for size in (index.stat().st_size - 1, 0):
+    whole = index.read_bytes()
+    for damaged in (whole[:-8] + bytes(8), whole[:-1], b""):
         paraphrases.paraphrases.cache_clear()
-        index.write_bytes(index.read_bytes()[:size])
+        index.write_bytes(damaged)
         assert score() == pytest.approx(60)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny
 from footage import CAR, FROG, WHALE, show
 
 import clipsay
@@ -18,6 +19,7 @@ from clipsay.errors import VideoError
 from clipsay.features.extractor import Extractor
 from clipsay.features.store import FeatureStore
 from clipsay.inputs import file_clip
+from clipsay.results import Caption
 from clipsay.search.index import Index
 from clipsay.search.space import Space
 from clipsay.video import Decoder
@@ -97,6 +99,17 @@ def test_swapped_files_of_one_size_and_time_swap_captions(model, tmp_path, in_pl
     assert said(model, videos) == [FROG, CAR]
 
 
+def test_a_model_that_changed_since_it_was_loaded_leaves_nothing_under_its_name(
+    toy_model, tmp_path
+):
+    config = shutil.copytree(toy_model, tmp_path / "model") / "config.json"
+    model, video = clipsay.load_model(config.parent), show(tmp_path / "a.mp4", CAR)
+    model.captioner.write = lambda *_: [Caption(None, 0, 2, "Of the new weights.", None, ())]
+    config.write_text(config.read_text() + " ")
+    model.caption(video)
+    assert said(clipsay.load_model(toy_model), video) == [CAR]
+
+
 def test_shots_that_were_evicted_are_read_again(model, toy_model, tmp_path, monkeypatch):
     video = show(tmp_path / "a.mp4", CAR, FROG, WHALE)
     shots = said(model, video, True)
@@ -131,6 +144,14 @@ def test_training_extracts_once_whatever_the_cache_can_take(
     clipsay.load_model(toy_model).caption(show(tmp_path / "a.mp4", CAR))  # This evicts.
     monkeypatch.setattr(Extractor, "start", None)
     assert all(store[clip]["motion"].any() for clip in clips)
+
+
+def test_extract_does_not_claim_what_it_could_not_keep(
+    command, toy_dataset, tiny_backbone, own_cache
+):
+    (own_cache / "features.sqlite").mkdir()
+    done = command("extract", toy_dataset, *tiny.settings(tiny_backbone), status=1)
+    assert done.stderr.endswith("the cache could not keep all of the features\n")
 
 
 def test_training_extracts_what_is_missing_but_refuses_a_changed_video(model, tmp_path):

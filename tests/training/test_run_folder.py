@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import psutil
 import pytest
 
 from clipsay.errors import ClipsayError, DatasetError, ModelError, TrainingError
@@ -100,3 +101,18 @@ def test_damaged_weights_are_not_fine_tuned(corpus, cli, stopped, tmp_path):
     (stopped / "model.safetensors").write_bytes(b"cut off")
     with pytest.raises(ModelError, match=r"model\.safetensors: is damaged"):
         cli(*corpus.arguments(tmp_path / "tuned"), "--from", stopped)
+
+
+def test_a_resumed_run_lets_go_of_its_checkpoint(corpus, stopped, monkeypatch):
+    """Windows will not replace or delete a file that is mapped."""
+    restore, mapped = Run.restore, []
+
+    def watched(run):
+        restored = restore(run)
+        mapped.extend(area.path for area in psutil.Process().memory_maps())
+        return restored
+
+    monkeypatch.setattr(Run, "restore", watched)
+    corpus.train(stopped, "epochs=1")
+    assert mapped
+    assert str(stopped / "checkpoint.safetensors") not in mapped

@@ -9,22 +9,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
 from clipsay.backbones.export import CANNOT_WRITE
-from clipsay.caching import DAY, code_digest, file_stamp, report_unusable, size_limit
+from clipsay.caching import DAY, code_digest, file_checksum, report_unusable, size_limit
 from clipsay.errors import ClipsayError, ModelError
 from clipsay.progress import notice
 from clipsay.storage import atomic, cache_dir, cache_key, writing
 
 _EXPORTER = "backbones/export", "backbones/rotation.py", "backbones/tokenising.py"
 _CHECKSUMS = "checksums.json"
-_BLOCK = 1 << 18  # Bytes, which stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,7 @@ class Conversion:
     job: str  # The module whose `export` converts.
     identity: str  # All that the graphs depend on, besides the exporter's code.
     arguments: Callable[[], dict[str, Any]]  # Of `export`. It may download, so it is called late.
+    is_current: Callable[[], bool] = lambda: True  # Whether the weights are still `identity`'s.
 
     def is_done(self) -> bool:
         return self._found() is not None
@@ -80,6 +77,8 @@ class Conversion:
                     with atomic(folder) as draft:
                         draft.mkdir()
                         _run_exporter(self.name, [self.job, arguments, str(draft)])
+                        if not self.is_current():
+                            raise ModelError(f"{self.name}: its files changed; load it again")
                         seal(draft)
         return folder
 
@@ -89,7 +88,7 @@ _temporary: list[TemporaryDirectory[str]] = []  # Holds graphs that the cache co
 
 def seal(folder: Path) -> None:
     """Records each file's checksum, and gives it the usual mode: ONNX makes weights private."""
-    checksums = {path.name: _checksum(path) for path in folder.iterdir()}
+    checksums = {path.name: file_checksum(path) for path in folder.iterdir()}
     (folder / _CHECKSUMS).write_text(json.dumps(checksums))
     for name in checksums:
         shutil.copymode(folder / _CHECKSUMS, folder / name)
@@ -99,25 +98,10 @@ def _is_intact(folder: Path) -> bool:
     """Damaged weights load without complaint, so a process reads them through before their use."""
     try:
         expected = json.loads((folder / _CHECKSUMS).read_bytes())
-        found = {name: _checksum(folder / name) for name in expected}
+        found = {name: file_checksum(folder / name) for name in expected}
     except (OSError, ValueError):
         return False
     return bool(found == expected)
-
-
-def _checksum(path: Path) -> str:
-    return _summed(path, file_stamp(path))
-
-
-@cache
-def _summed(path: Path, stamp: str) -> str:
-    """From the sum of each block's words, which costs a tenth of a SHA-256."""
-    block, sums = np.empty(_BLOCK, np.uint8), []
-    with path.open("rb", buffering=0) as file:
-        while count := file.readinto(block.data):
-            block[count:] = 0
-            sums.append((count, int(block.view("<u8").sum())))
-    return cache_key(repr(sums))
 
 
 def _evict(home: Path) -> None:

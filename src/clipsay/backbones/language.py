@@ -10,26 +10,15 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from clipsay.arrays import Array, Floats
-from clipsay.backbones import hub
-from clipsay.backbones.conversion import Conversion
 from clipsay.backbones.graphs import Engine, Graph
 from clipsay.backbones.rotation import rotation
+from clipsay.backbones.towers import text_conversion
 
 Adapter = Mapping[str, Floats]  # For each layer, "N.attend_down", "N.out_up" and so on.
 
 
 def is_converted(name: str, engine: Engine) -> bool:
-    return language_conversion(name, engine).is_done()
-
-
-def language_conversion(name: str, engine: Engine) -> Conversion:
-    def arguments() -> dict[str, str]:
-        source = hub.fetch(name, *hub.CHECKPOINT, "tokenizer.json")
-        return {"folder": str(source), "precision": engine.precision}
-
-    title = f"the language model of {hub.unpinned(name)}"
-    identity = f"{hub.identity(name)} {engine.precision}"
-    return Conversion(title, "clipsay.backbones.export.language", identity, arguments)
+    return text_conversion(name, engine, "language").is_done()
 
 
 def tokens_of(tokenizer: Tokenizer, text: str) -> list[int]:
@@ -50,7 +39,7 @@ class Context:
 
 class LanguageModel:
     def __init__(self, name: str, engine: Engine) -> None:
-        folder = language_conversion(name, engine).folder()
+        folder = text_conversion(name, engine, "language").folder()
         self._layers = Graph(folder / "layers.onnx", engine.device, spins=False)
         self._head = Graph(folder / "head.onnx", engine.device, spins=False)
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))

@@ -16,20 +16,36 @@ from clipsay.backbones.recipe import Backbone
 from clipsay.backbones.tokenising import IndexedTokenizer
 from clipsay.errors import ModelError
 
+_TITLES = {"vision": "", "text": "the text side of ", "language": "the language model of "}
 
-def vision_conversion(backbone: Backbone, frames: int, engine: Engine) -> Conversion:
+
+def _conversion(name: str, part: str, variant: str, reads: str, **settings: Any) -> Conversion:
+    """Of one `part` of the checkpoint `name`, whose exporter takes `settings` and `reads` a file.
+
+    `variant` tells apart the settings that give different graphs.
+    """
+
     def arguments() -> dict[str, Any]:
-        folder = hub.fetch(backbone.name, *hub.CHECKPOINT, "preprocessor_config.json")
+        folder = hub.fetch(name, *hub.CHECKPOINT, reads)
         # If it has a text side, that is converted when first needed, which may be offline.
         with suppress(ModelError):
-            hub.fetch(backbone.name, "tokenizer.json")
-        job = {"folder": str(folder), "frames": frames, "precision": engine.precision}
-        return job | {"backbone": backbone.model_dump()}
+            hub.fetch(name, "tokenizer.json")
+        return {"folder": str(folder), **settings}
 
-    settings = backbone.model_dump_json(exclude={"name"})
-    identity = f"{hub.identity(backbone.name)} {settings} {frames} {engine.precision}"
-    title = hub.unpinned(backbone.name)
-    return Conversion(title, "clipsay.backbones.export.vision", identity, arguments)
+    weights = hub.identity(name)
+    return Conversion(
+        _TITLES[part] + hub.unpinned(name),
+        f"clipsay.backbones.export.{part}",
+        f"{weights} {variant}",
+        arguments,
+        lambda: hub.identity(name) == weights,
+    )
+
+
+def vision_conversion(backbone: Backbone, frames: int, engine: Engine) -> Conversion:
+    variant = f"{backbone.model_dump_json(exclude={'name'})} {frames} {engine.precision}"
+    settings = {"backbone": backbone.model_dump(), "frames": frames, "precision": engine.precision}
+    return _conversion(backbone.name, "vision", variant, "preprocessor_config.json", **settings)
 
 
 def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Path:
@@ -37,19 +53,14 @@ def vision_graph(backbone: Backbone, frames: int, engine: Engine) -> Path:
     return vision_conversion(backbone, frames, engine).folder() / "vision.onnx"
 
 
-def text_conversion(name: str, engine: Engine) -> Conversion:
-    """To `tokenizer.sqlite`, and `text.onnx` from its `tokens` to unit `vectors`."""
-
-    def arguments() -> dict[str, str]:
-        folder = hub.fetch(name, *hub.CHECKPOINT, "tokenizer.json")
-        return {"folder": str(folder), "precision": engine.precision}
-
-    title = f"the text side of {hub.unpinned(name)}"
-    identity = f"{hub.identity(name)} {engine.precision}"
-    return Conversion(title, "clipsay.backbones.export.text", identity, arguments)
+def text_conversion(name: str, engine: Engine, part: str = "text") -> Conversion:
+    """Of the text side or, if `part` is "language", of the language model."""
+    precision = engine.precision
+    return _conversion(name, part, precision, "tokenizer.json", precision=precision)
 
 
 def text_side(name: str, engine: Engine) -> Path:
+    """A folder with `tokenizer.sqlite`, and `text.onnx` from its `tokens` to unit `vectors`."""
     return text_conversion(name, engine).folder()
 
 

@@ -16,6 +16,7 @@ from clipsay.cli.options import (
     VideosOption,
 )
 from clipsay.cli.ray_option import RayOption
+from clipsay.errors import ClipsayError
 from clipsay.progress import notice
 
 
@@ -33,6 +34,7 @@ def extract(
 ) -> None:
     """Compute a dataset's features into the cache, ahead of training."""
     from clipsay.backbones.graphs import Engine
+    from clipsay.caching import has_failed
     from clipsay.cluster.extraction import extract_on
     from clipsay.datasets import read_dataset
     from clipsay.features.store import FeatureStore
@@ -50,5 +52,7 @@ def extract(
         errors = extract_on(ray, recipe, engine, clips)
     for error in errors:
         notice(f"clipsay: {error}")
+    if has_failed():
+        raise ClipsayError("the cache could not keep all of the features")
     notice(f"{len(clips) - len(errors)} of {len(clips)} clips are in the cache.")
     raise typer.Exit(bool(errors))

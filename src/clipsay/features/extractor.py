@@ -11,7 +11,7 @@ import numpy as np
 from clipsay.arrays import Array, Floats
 from clipsay.backbones.graphs import Engine, Graph, after_fork
 from clipsay.backbones.recipe import Backbone, Recipe
-from clipsay.backbones.towers import vision_conversion, vision_graph
+from clipsay.backbones.towers import vision_conversion
 from clipsay.cores import cores
 from clipsay.errors import ModelError
 from clipsay.features.pictures import picture_streams
@@ -35,9 +35,10 @@ class Extractor:
 
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
         self.recipe, self.engine = recipe, engine
-        self._frames = dict.fromkeys(recipe.backbones, recipe.frames)  # For each pass.
+        frames = dict.fromkeys(recipe.backbones, recipe.frames)  # For each pass.
         if recipe.pictures:
-            self._frames[recipe.pictures] = 1
+            frames[recipe.pictures] = 1
+        self._conversions = {b: vision_conversion(b, count, engine) for b, count in frames.items()}
         self.unload()
         after_fork(self, Extractor.unload)
 
@@ -54,16 +55,15 @@ class Extractor:
 
         A conversion shows progress and can be interrupted, so only the caller's own thread asks.
         """
-        for backbone, frames in self._frames.items():
-            job = backbone, frames, self.engine
-            if backbone not in self._graphs and (convert or vision_conversion(*job).is_done()):
-                path, device = vision_graph(*job), self.engine.device
+        for backbone, conversion in self._conversions.items():
+            if backbone not in self._graphs and (convert or conversion.is_done()):
+                path, device = conversion.folder() / "vision.onnx", self.engine.device
                 with self._lock:
                     if backbone not in self._graphs:
                         self._graphs[backbone] = self._pool.submit(
                             Graph, path, device, self._threads, not self.recipe.pictures
                         )
-        return len(self._graphs) == len(self._frames)
+        return len(self._graphs) == len(self._conversions)
 
     def start(self, footage: Footage) -> Callable[[], Features]:
         """The backbones work in the background, until the result is called for."""

@@ -40,6 +40,13 @@ class ModelFolder:
             cause = f"{CONFIG}: {error}"
         raise ModelError(f"{path}: not a clipsay model ({cause})")
 
+    def is_current(self) -> bool:
+        """Weights are read when first needed, and by then a run may have written better ones."""
+        try:
+            return self.open(self.path).digest == self.digest
+        except ModelError:
+            return False
+
     def require_streams(self, given: Collection[str]) -> None:
         """A model reads what it was trained on: videos, or files of the same streams."""
         if self.config.recipe.streams:

@@ -17,7 +17,8 @@ class GraphNetwork:
         arguments = {"folder": str(model.path.resolve())}
         identity = model.digest + code_digest("models", "arrays.py")
         job = "clipsay.models.export"
-        folder = Conversion("the captioner", job, identity, lambda: arguments).folder()
+        conversion = Conversion("the captioner", job, identity, lambda: arguments, model.is_current)
+        folder = conversion.folder()
         self._encode = Graph(folder / "encode.onnx", engine.device, threads=1)
         self._step = Graph(folder / "step.onnx", engine.device, threads=1)
 

@@ -4,11 +4,13 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from clipsay.caching import SqliteCache, code_digest
 from clipsay.features.extractor import Features
 from clipsay.models.config import Style
+from clipsay.models.folder import ModelFolder
 from clipsay.results import Caption, Word
 from clipsay.storage import cache_key
 
@@ -16,8 +18,9 @@ Write = Callable[[Sequence[Features], Style], list[Caption]]
 
 
 class CaptionCache:
-    def __init__(self, *maker: str) -> None:
+    def __init__(self, folder: ModelFolder, *maker: str) -> None:
         """`maker` is all that a caption depends on, besides its features and this package."""
+        self._is_current = cache(folder.is_current)  # Asked once, when the weights have been read.
         self._maker = cache_key(code_digest("."), *maker)
         self._cache = SqliteCache("captions")
 
@@ -28,7 +31,8 @@ class CaptionCache:
         if new := {key: each for key, each in zip(keys, spans, strict=True) if key not in stored}:
             for key, caption in zip(new, write([*new.values()], style), strict=True):
                 stored[key] = json.dumps(asdict(caption)).encode()
-                self._cache.put(key, stored[key])
+                if self._is_current():
+                    self._cache.put(key, stored[key])
         return [_caption(stored[key]) for key in keys]
 
     def _key(self, features: Features, style: Style) -> str:

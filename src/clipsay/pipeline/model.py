@@ -72,7 +72,7 @@ class Model:
         if precomputed:
             self.signature = cache_key(self.signature, precomputed.stamp)
         known = None if precomputed else self.reader.cache
-        self._captions = known and CaptionCache(self.signature, known.maker, engine.device)
+        self._captions = known and CaptionCache(folder, self.signature, known.maker, engine.device)
         weakref.finalize(self, _close_all, self._readers)
 
     @checked

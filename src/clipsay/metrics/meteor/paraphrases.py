@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from clipsay.caching import code_digest, file_checksum, report_unusable
 from clipsay.errors import ClipsayError
 from clipsay.metrics.meteor.tables import table
 from clipsay.metrics.ngrams import Ints, Sentences, ranges
@@ -20,7 +22,6 @@ Hashes = NDArray[np.uint64]
 
 _LONGEST = 7  # Words in the table's longest phrase.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_FORMAT = "1"
 
 
 @dataclass(frozen=True)
@@ -58,17 +59,20 @@ class Paraphrases:
 @cache
 def paraphrases() -> Paraphrases:
     source = table("data/paraphrase-en.gz")
-    index = cache_dir() / "meteor" / f"{cache_key(_FORMAT, str(source.stat().st_size))}.npy"
-    try:
-        return Paraphrases(np.asarray(np.load(index, mmap_mode="r")))
-    except (OSError, ValueError, EOFError):
-        notice("Indexing METEOR's paraphrases, which happens once.")
+    key = cache_key(code_digest("metrics"), str(source.stat().st_size))
+    index = cache_dir() / "meteor" / "paraphrases.npy"
+    seal = index.with_suffix(".txt")
+    with suppress(OSError):
+        if seal.read_bytes() == cache_key(key, file_checksum(index)).encode():
+            return Paraphrases(np.asarray(np.load(index, mmap_mode="r")))
+    notice("Indexing METEOR's paraphrases, which happens once.")
     rows = _index(source)
     try:
         with atomic(index) as draft:
             np.save(draft, rows)
-    except (ClipsayError, OSError) as error:
-        notice(f"{error}; set CLIPSAY_CACHE to a folder that can keep the index")
+            seal.write_text(cache_key(key, file_checksum(draft)))
+    except ClipsayError as error:
+        report_unusable(error.__cause__)
     return Paraphrases(rows)
 
 
