@@ -42,7 +42,8 @@ def writing(path: Path | str) -> Iterator[None]:
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yields a path to make a file or folder at, which becomes `target` only if all went well."""
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.{target.name}")
+    # Only the name's end, since all of it may already be as long as a name can be.
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.{target.name[-40:]}")
     try:
         with writing(target):
             target.parent.mkdir(parents=True, exist_ok=True)
