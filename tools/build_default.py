@@ -19,8 +19,7 @@ from clipsay.datasets import read_dataset
 from clipsay.metrics.cider import Cider
 from clipsay.metrics.ngrams import References, Sentences
 from clipsay.text.sentences import sentence
-from clipsay.text.tokens import tokenized
-from clipsay.training.words import caption_words
+from clipsay.text.tokens import caption_words, tokenized
 
 SETS = ("msvd", "msrvtt")
 AGREED = 4  # Captions of each clip.

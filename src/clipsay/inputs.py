@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO, TypeGuard
 
 from clipsay.datasets import Clip, is_dataset, read_dataset
-from clipsay.datasets.videos import as_typed
 from clipsay.errors import ClipsayError, UsageError, VideoError
 from clipsay.progress import notice
 from clipsay.results import Failure
@@ -177,6 +176,5 @@ def with_caption(path: Path, caption: str, start: float | None, end: float | Non
 def read_claims(
     path: Path, split: str | None = None, ids: Path | None = None, videos: Path | None = None
 ) -> list[Clip]:
-    """`caption` writes paths as they were typed, wherever its output is saved."""
-    clips = read_dataset(path, split=split, ids=ids, videos=videos, merge=False)
-    return [as_typed(clip, path) for clip in clips]
+    """A clip for each row, since a row of `caption`'s may be one shot of a video."""
+    return read_dataset(path, split=split, ids=ids, videos=videos, merge=False, captioned=True)

@@ -18,10 +18,10 @@ from clipsay.models.grounded.ngrams import pad_sentences
 from clipsay.models.grounded.search import SPECIAL_TOKENS, SPECIFIC, SentenceScorer, shortlist
 from clipsay.models.grounded.settings import GROUNDER
 from clipsay.models.grounded.training.examples import pairwise_cider
+from clipsay.text.tokens import caption_words
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.presets import preset
 from clipsay.training.train import train
-from clipsay.training.words import caption_words
 
 GRAMMATICAL = [
     "a girl is singing on stage",

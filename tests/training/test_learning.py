@@ -11,9 +11,9 @@ from clipsay.models.folder import ModelFolder
 from clipsay.models.recurrent.strategies import objective_of
 from clipsay.models.weights import load_network
 from clipsay.text.sentences import sentence
+from clipsay.text.tokens import caption_words
 from clipsay.training.config import Sampling, Schedule
 from clipsay.training.examples import Example, collate, plan_epoch
-from clipsay.training.words import caption_words
 
 
 def test_both_models_learn_their_clips(corpus, sentences, thvc_model, boundary_model):

@@ -17,6 +17,7 @@ from clipsay.features.pictures import Scene
 from clipsay.models.beam import beam_search
 from clipsay.models.config import ModelConfig
 from clipsay.models.vlm.decoding import Continuations
+from clipsay.models.vlm.drafting import REQUESTS
 from clipsay.models.vlm.network import Adapters
 from clipsay.training.examples import Example, collate
 from clipsay.training.presets import preset
@@ -127,7 +128,7 @@ def test_training_scores_a_caption_as_captioning_does(exact, tiny_settings):
         (random.normal(size=(2, 9 * 64)).astype("f"), [TOKENS[:5], TOKENS[5:12]]),
         (random.normal(size=(1, 9 * 64)).astype("f"), [TOKENS[12:15]]),
     ]
-    losses, request = [], exact.encode(prompts.request("default"))
+    losses, request = [], exact.encode(prompts.turn(REQUESTS["default"]))
     for pictures, captions in clips:
         seen = Scene(None, None, None, pictures, None, None, None)
         for caption in captions:

@@ -12,7 +12,7 @@ from threading import Lock, Thread
 import numpy as np
 
 from clipsay.arrays import Floats
-from clipsay.backbones.graphs import Engine
+from clipsay.backbones.graphs import Engine, after_fork
 from clipsay.backbones.language import LanguageModel, is_converted
 from clipsay.backbones.recipe import SIGLIP, Backbone, Recipe, Stream
 from clipsay.checking.claims import Claim, read_claim
@@ -54,6 +54,7 @@ class VlmChecker:
         self.recipe, self._base, self._engine = recipe, recipe.pictures, engine
         self._loading = Lock()
         self._language: LanguageModel | None = None
+        after_fork(self, lambda child: setattr(child, "_loading", Lock()))
 
     @property
     def language(self) -> LanguageModel:
@@ -68,9 +69,8 @@ class VlmChecker:
             with suppress(ClipsayError):
                 self.language  # noqa: B018
 
-        if not (self._language or self._loading.locked()) and is_converted(
-            self._base.name, self._engine
-        ):
+        is_begun = self._language or self._loading.locked()
+        if not is_begun and is_converted(self._base.name, self._engine):
             Thread(target=load).start()
 
     @cached_property

@@ -41,8 +41,7 @@ class Verdict:
 
     def supports(self) -> tuple[float | None, tuple[Word, ...]]:
         """The caption's support, which is near its weakest word's, and its words."""
-        [judged] = np.nonzero(np.isfinite(self.shown))
-        if not len(judged):
+        if not (judged := np.flatnonzero(np.isfinite(self.shown)).tolist()):
             return None, ()
         odds = self.odds[judged]
         found = zip(judged, sigmoid(odds).tolist(), self.times[judged].tolist(), strict=True)

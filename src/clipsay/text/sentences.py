@@ -14,9 +14,9 @@ _CLITIC = re.compile(r" (?='(?:s|re|ve|ll|d|m)\b|n't\b)")
 _A_BEFORE_VOWEL = re.compile(r"\ba(?= (?:[aio](?!ne\b)|e(?!u)|u(?!ni|s[aeu]|k|t[ei]|f)))")
 _AN_BEFORE_CONSONANT = re.compile(r"\ban(?= [bcdfgjklmnpqrstvwyz][a-z]*[aeiouy])")
 # Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana and Chinese.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_PIECE = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}]+")
-_INNER_SPACE = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_PIECE = re.compile(f"[{UNSPACED}]|[^{UNSPACED}]+")
+_INNER_SPACE = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
 
 def spaced(token: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from clipsay.text.sentences import spaced
+from clipsay.text.sentences import UNSPACED, spaced
 from clipsay.text.treebank import lex
 
 Tokeniser = Callable[[str], str]
@@ -25,7 +25,6 @@ _LAST_INITIAL = re.compile(r"(?<![a-zA-Z])[a-zA-Z]\.")
 _NOT_A_WORD = re.compile(r"-[lr][rsc]b-|[^\w&$%]+").fullmatch
 
 # Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana and Chinese.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _CHARACTERS = re.compile(f"[{UNSPACED}]").findall
 _OTHER_WORDS = re.compile(rf"[^\W\d{UNSPACED}]+").findall
 _WORD_BREAKS = re.compile(rf"(?<=[{UNSPACED}])\s+(?=[{UNSPACED}])").findall

@@ -6,7 +6,7 @@ from dataclasses import replace
 from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
 from clipsay.features.store import Store
-from clipsay.training.words import caption_words
+from clipsay.text.tokens import caption_words
 
 _MOST_LISTED = 25  # Of each kind.
 

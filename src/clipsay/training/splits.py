@@ -69,7 +69,7 @@ def read_test(path: Path, ids: Path | None = None, videos: Path | None = None) -
 
 def read_text(path: Path) -> list[Clip]:
     """Captions to learn from without video: a dataset's training split."""
-    return _in_role(read_dataset(path), "train")
+    return _in_role(read_dataset(path, captioned=True), "train")
 
 
 def set_aside(clips: Sequence[Clip], purpose: str) -> tuple[list[Clip], list[Clip]]:
@@ -109,7 +109,7 @@ def _without(clips: Sequence[Clip], others: Sequence[Clip]) -> list[Clip]:
 def _read(
     path: Path, split: str | None = None, *, ids: Path | None, videos: Path | None
 ) -> list[Clip]:
-    clips = read_dataset(path, split=split, ids=ids, videos=videos)
+    clips = read_dataset(path, split=split, ids=ids, videos=videos, captioned=True)
     if ids is None or any(clip.split for clip in clips):
         return clips
     # MSVD's files name no split: its standard ones follow from each clip's second name.

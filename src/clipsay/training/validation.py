@@ -8,8 +8,8 @@ from clipsay.metrics.cider import cider
 from clipsay.models.beam import beam_search
 from clipsay.models.network import EncoderDecoder, TorchNetwork, Trainable
 from clipsay.models.rules import Rules
+from clipsay.text.tokens import caption_words
 from clipsay.text.vocabulary import Vocabulary
-from clipsay.training.words import caption_words
 
 _CLIPS_AT_ONCE = 64
 

@@ -17,11 +17,11 @@ from clipsay.models.recurrent.strategies import objective_of
 from clipsay.models.settings import NetworkSettings
 from clipsay.models.weights import build_network, load_network
 from clipsay.text.tagging import content_words
+from clipsay.text.tokens import caption_words
 from clipsay.text.vocabulary import END, Vocabulary
 from clipsay.training.examples import Example, Labels
 from clipsay.training.setup import TrainingData, TrainingSetup
 from clipsay.training.validation import write_captions
-from clipsay.training.words import caption_words
 
 # A stream's statistics come from a sample, so that their memory does not grow with the dataset.
 _STATISTICS_CLIPS, _STATISTICS_FRAMES = 500, 2000

@@ -22,9 +22,9 @@ from clipsay.models.vlm.tuning import packed_look
 from clipsay.models.weights import load_weights
 from clipsay.progress import notice, track
 from clipsay.text.tagging import content_words, in_dictionary
+from clipsay.text.tokens import caption_words
 from clipsay.training.examples import Example
 from clipsay.training.setup import TrainingData, TrainingSetup
-from clipsay.training.words import caption_words
 
 _MOST_TOKENS = 256  # Of a caption.
 _MOST_KEPT = 300  # Clips whose look and words the model keeps.

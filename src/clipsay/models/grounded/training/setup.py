@@ -25,9 +25,9 @@ from clipsay.models.weights import load_network
 from clipsay.progress import notice
 from clipsay.text.english import is_foreign
 from clipsay.text.sentences import is_english
+from clipsay.text.tokens import caption_words
 from clipsay.text.vocabulary import Vocabulary
 from clipsay.training.setup import TrainingData, TrainingSetup
-from clipsay.training.words import caption_words
 
 _MOST_VIDEOS = 3000  # Of any further clips, only the captions are learnt.
 
