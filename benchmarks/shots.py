@@ -1,10 +1,11 @@
-"""Shot detection beside PySceneDetect's command, and what long and 4K video cost.
+"""Shot detection beside PySceneDetect's command, and what long, still and 4K video cost.
 
     python benchmarks/shots.py DATA [--scenedetect COMMAND] [--only PARTS] [--keep FOLDER]
 
 DATA holds msvd/test.jsonl, msrvtt/test.jsonl and originals/. `pip install scenedetect-headless`
-gives the command. Most of a first run goes on encoding test videos; --keep saves them for the next.
-PARTS is some of cuts,length,4k,clips.
+gives the command, and ffmpeg makes the transitions and the still camera. Most of a first run goes
+on encoding test videos; --keep saves them for the next.
+PARTS is some of cuts,transitions,still,length,4k,clips.
 """
 
 import argparse
@@ -19,12 +20,20 @@ import av
 from machine import cpu_name
 from measuring import run
 
-from clipsay.video import Sampling, duration, sample
+from clipsay.video import Sampling, duration, sample, shots
+from clipsay.video.keyframes import KeyframeSampling
 
 FPS = 30
 SHOT = 6  # seconds
 TOLERANCE = 0.3  # seconds
 SAMPLING = Sampling(8, 224)
+TRANSITIONS = {  # as ffmpeg's xfade names them
+    "Dissolves": ["fade"],
+    "Fades": ["fadeblack", "fadewhite"],
+    "Wipes": ["wipeleft", "wipedown", "circleopen", "radial"],
+    "Pushes": ["slideleft", "slideup"],
+}
+LENGTHS = (0.5, 1, 2)  # seconds, in turn
 
 OURS = f"""
 import sys
@@ -91,15 +100,16 @@ def scenedetect(command, detector, video):
             return timed, [float(row["Start Time (seconds)"]) for row in csv.DictReader(file)][1:]
 
 
-def compare_cuts(title, video, command):
-    joins = range(SHOT, round(duration(video)), SHOT)
+def compare_cuts(title, video, command, joins=None):
+    """Each join is the span that it takes."""
+    joins = joins or [(at, at) for at in range(SHOT, round(duration(video)), SHOT)]
     ours = run(sys.executable, "-c", OURS, video)
     results = {"clipsay": (ours, json.loads(ours.output))}
     for detector in ("detect-adaptive", "detect-content"):
         results[detector] = scenedetect(command, detector, video)
     print(f"\n{title}, {duration(video):.0f} s")
     for name, (timed, cuts) in results.items():
-        found = sum(any(abs(cut - join) <= TOLERANCE for cut in cuts) for join in joins)
+        found = sum(any(a - TOLERANCE <= cut <= b + TOLERANCE for cut in cuts) for a, b in joins)
         print(f"  {name:16} {found}/{len(joins)} joins, {len(cuts) - found:3} other cuts, {timed}")
 
 
@@ -114,6 +124,66 @@ def measure_cuts(data, folder, command):
     video = encode(folder / "720p.mp4", originals, SHOT, (1280, 720))
     compare_cuts(
         "Full-rate originals at 720p", repeat(video, folder / "720p-twice.mp4", 2), command
+    )
+
+
+def blend(path, clips, kinds):
+    """The clips' openings at 180p, with transitions between them. Gives the span of each."""
+    prepare = f"trim=0:{SHOT},scale=320:180,setsar=1,fps={FPS},format=yuv420p"
+    graph, joins, end = [f"[{n}:v]{prepare}[clip{n}]" for n in range(len(clips))], [], SHOT
+    for n in range(1, len(clips)):
+        kind, length = kinds[n % len(kinds)], LENGTHS[n % len(LENGTHS)]
+        joins.append((start := end - length - 0.2, start + length))
+        before = f"[joined{n - 1}]" if n > 1 else "[clip0]"
+        graph.append(f"{before}[clip{n}]xfade={kind}:{length}:{start}[joined{n}]")
+        end = start + SHOT
+    if not path.exists():
+        inputs = [part for clip in clips for part in ("-i", clip)]
+        output = ["-map", f"[joined{n}]", "-pix_fmt", "yuv420p", "-preset", "superfast", path]
+        run("ffmpeg", *inputs, "-filter_complex", ";".join(graph), "-sc_threshold", 0, *output)
+    return joins
+
+
+def measure_transitions(data, folder, command):
+    clips = long_clips(data, "msvd")[:25]
+    for title, kinds in TRANSITIONS.items():
+        joins = blend(video := folder / f"{title}.mp4", clips, kinds)
+        compare_cuts(f"{title} between MSVD test clips at 180p", video, command, joins)
+
+
+def measure_still(data, folder, _):
+    """One frame of a clip, with sensor noise and a ticking clock."""
+    if not (piece := folder / "still.mp4").exists():
+        clock = "drawtext=text='%{pts\\:gmtime}':fontsize=28:fontcolor=white:borderw=2:x=20:y=20"
+        held = (
+            f"scale=1280:720,trim=end_frame=1,loop=-1:1,setpts=N/15/TB,noise=alls=8:allf=t,{clock}"
+        )
+        clip = min((data / "originals").iterdir())
+        run(
+            "ffmpeg",
+            "-i",
+            clip,
+            "-vf",
+            held,
+            "-an",
+            "-r",
+            15,
+            "-t",
+            20,
+            "-preset",
+            "veryfast",
+            piece,
+        )
+    video = repeat(piece, folder / "still-long.mp4", 15)
+    began = time.process_time()
+    parts = sum(1 for _ in shots(video, [KeyframeSampling(4, 512)]))
+    middle = time.process_time()
+    bare_decode(video)
+    print(
+        f"\nA still camera at 720p and 15 frames a second, {duration(video):.0f} s: {parts} parts"
+    )
+    print(
+        f"  {middle - began:.1f} core-s; a bare decode: {time.process_time() - middle:.1f} core-s"
     )
 
 
@@ -161,6 +231,8 @@ def measure_clips(data, *_):
 def main():
     parts = {
         "cuts": measure_cuts,
+        "transitions": measure_transitions,
+        "still": measure_still,
         "length": measure_length,
         "4k": measure_4k,
         "clips": measure_clips,

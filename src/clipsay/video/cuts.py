@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,9 +27,16 @@ _REPLACED = 0.2  # the least share of its marks that go, and of the next one's t
 _MARK = 24  # levels between neighbouring pixels
 
 
-class _Step(NamedTuple):
+@dataclass
+class _Step:
+    previous: Snapshot
     snapshot: Snapshot
-    change: float  # since the snapshot before
+
+    @cached_property
+    def change(self) -> float:
+        if not self.snapshot.motion:
+            return 0.0
+        return scene_change(self.previous.thumbnail, self.snapshot.thumbnail)
 
 
 def mark_cuts(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
@@ -37,7 +45,8 @@ def mark_cuts(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
     ahead: deque[_Step] = deque()
 
     def judge() -> Snapshot:
-        snapshot, _ = step = ahead.popleft()
+        step = ahead.popleft()
+        snapshot = step.snapshot
         while len(past) > 1 and past[0].snapshot.time < snapshot.time - _SLIDE:
             past.popleft()
         if snapshot.motion:
@@ -46,16 +55,15 @@ def mark_cuts(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
         return snapshot
 
     for new in snapshots:
-        change = scene_change(ahead[-1].snapshot.thumbnail, new.thumbnail) if new.motion else 0.0
         while len(ahead) > 1 and ahead[0].snapshot.time < new.time - _SLIDE:
             yield judge()
-        ahead.append(_Step(new, change))
+        ahead.append(_Step(ahead[-1].snapshot if ahead else new, new))
     while ahead:
         yield judge()
 
 
 def _is_cut(past: Sequence[_Step], step: _Step, ahead: Sequence[_Step]) -> bool:
-    if step.change <= _THRESHOLD:
+    if scene_change(step.previous.thumbnail, step.snapshot.thumbnail, _THRESHOLD) <= _THRESHOLD:
         return False
     earlier, later = _nearby([*reversed(past)], step), _nearby([*ahead], step)
     # The largest change nearby, not the mean, which repeated frames would drag to zero.
@@ -85,9 +93,9 @@ def _is_new_slide(past: Sequence[_Step], step: _Step, ahead: Sequence[_Step]) ->
     """
     new = step.snapshot
     others = (s.snapshot for s in (*past, *ahead) if abs(s.snapshot.time - new.time) < _SLIDE)
-    if new.motion < max(_SLIDE_AREA, 5 * max((other.motion for other in others), default=0)):
+    if new.motion < _SLIDE_AREA or any(5 * other.motion > new.motion for other in others):
         return False
-    greys = np.stack([past[-1].snapshot.small, new.small]).mean(3)
+    greys = np.stack([step.previous.small, new.small]).mean(3)
     slopes = np.abs(np.diff(greys, axis=1))[:, :, 1:] + np.abs(np.diff(greys, axis=2))[:, 1:]
     if (slopes < 2).mean() < _PLAIN:
         return False
@@ -96,16 +104,22 @@ def _is_new_slide(past: Sequence[_Step], step: _Step, ahead: Sequence[_Step]) ->
     return bool(min(replaced, default=0) > _REPLACED)
 
 
-def scene_change(before: Pixels, after: Pixels) -> float:
-    """Of thumbnails: near 0 within a scene, however it moves, and mostly over 0.5 between two."""
-    pair = np.stack([before, after])
-    lit = pair.max(axis=0) > _NOISE
-    inside = np.outer(lit.any(axis=(1, 2)), lit.any(axis=(0, 2)))  # black bars never change
-    colours = pair[:, inside]
+def scene_change(before: Pixels, after: Pixels, floor: float = 0.0) -> float:
+    """Of thumbnails: near 0 within a scene, however it moves, and mostly over 0.5 between two.
+
+    It is 0 if it cannot be over `floor`, which is much quicker to tell.
+    """
+    pair = np.array([before, after])
+    lit = np.maximum(before, after).reshape(THUMBNAIL, -1) > _NOISE  # Black bars never change.
+    inside = np.outer(lit.any(1), lit.any(0).reshape(-1, 3).any(1))
+    colours = pair.reshape(2, -1, 3).compress(inside.ravel(), axis=1)
     if not colours.size or (recoloured := _recoloured(colours)) < _SAME_COLOURS:
         return 0.0
-    residual = _unexplained(pair.astype(np.int16)) / colours[0].size
-    return float(np.sqrt(recoloured * residual / (colours.std(axis=1).mean() + _NOISE)))
+    contrast = colours.swapaxes(1, 2).astype(np.float32, order="C").std(axis=2).mean()
+    levels, weight = pair.astype(np.int16), recoloured / (contrast + _NOISE) / colours[0].size
+    if weight * np.abs(levels[1] - levels[0]).sum() <= floor**2:
+        return 0.0
+    return float(np.sqrt(weight * _unexplained(levels)))
 
 
 def _recoloured(colours: Pixels) -> float:

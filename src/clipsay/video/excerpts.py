@@ -15,7 +15,7 @@ from clipsay.video.playback import Picture, Playback
 from clipsay.video.scaling import Scaler
 from clipsay.video.snapshots import THUMBNAIL, Snapshot, take_snapshots
 from clipsay.video.track import Track
-from clipsay.video.transitions import correlation, mark_transitions
+from clipsay.video.transitions import correlations, mark_transitions
 
 Span = tuple[float, float]
 
@@ -158,5 +158,5 @@ def _is_new_scene(before: Pixels, after: Pixels) -> bool:
     """Not a flash, which leaves the scene's shapes as they were, or else nothing but white."""
     if max(before.mean(), after.mean()) > _WHITE:
         return False
-    likeness = correlation(before.astype(np.float32), after.astype(np.float32))
-    return likeness < 0.6 and scene_change(before, after) > _NEW_SCENE
+    likeness = correlations(np.array([before, after], np.float32))[0, 1]
+    return bool(likeness < 0.6) and scene_change(before, after) > _NEW_SCENE

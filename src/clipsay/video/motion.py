@@ -45,19 +45,18 @@ class MotionDetector:
             self._second = int(time)
             self._learn()
         excess = _excess(self._reference, picture)
-        changed = excess > 0
-        if not changed.any() or excess[changed].sum() < _LEAST:
+        if excess.max() <= 0:
             return 0.0
-        rows = changed.reshape(_CELLS, _CELL, -1).max(1)
-        cells = rows.reshape(_CELLS, _CELLS, -1).max(2)
-        self._this_second |= cells
+        rows = np.maximum(excess, 0).reshape(_CELLS, _CELL, -1).sum(1, np.int16)
+        amounts = rows.reshape(_CELLS, _CELLS, -1).sum(2, np.int16)
+        self._this_second |= (cells := amounts > 0)
         new = cells & ~self._ignored
-        changed &= _spread(new)
-        is_slight = excess[changed].sum() < _LEAST
-        if not is_slight and not self._is_clock(time, new, changed, previous, picture):
+        is_slight = amounts[new].sum() < _LEAST
+        if not is_slight and not self._is_clock(time, new, excess, previous, picture):
             self._reference = picture.copy()
             return float(new.mean())
-        np.copyto(self._reference, picture, where=_spread(cells & ~new if is_slight else cells))
+        if (absorbed := cells & ~new if is_slight else cells).any():
+            np.copyto(self._reference, picture, where=_spread(absorbed))
         return 0.0
 
     def _learn(self) -> None:
@@ -70,14 +69,15 @@ class MotionDetector:
             for row, column in np.argwhere(busy):
                 self._ignored[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = True
 
-    def _is_clock(self, time: float, cells: Mask, changed: Mask, old: Levels, new: Levels) -> bool:
+    def _is_clock(self, time: float, cells: Mask, excess: Levels, old: Levels, new: Levels) -> bool:
         """Marks turn into other marks, all at once, on one line at the edge or beside a counter."""
         rows, may_tick = cells.max(1), self._ignored.max(1)
         may_tick[:_MARGIN] = may_tick[-_MARGIN:] = True
         if time < self._ticked_at + _TICK or rows.sum() > _LINE or not may_tick[rows].all():
             return False
+        changed = (excess > 0) & _spread(cells)
         steps = np.abs(new - old)[changed]
-        if np.mean(steps > _FAINTEST / 2) < 0.9:
+        if np.mean(steps > _FAINTEST / 2) < 0.4:
             return False
         down, across, _ = changed.nonzero()
         box = tuple(slice(max(each.min() - 2, 0), each.max() + 3) for each in (down, across))

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
+from av.video.format import VideoFormat
 from av.video.frame import VideoFrame
 from av.video.reformatter import ColorRange, ColorTrc, Interpolation, VideoReformatter
 from numpy.typing import NDArray
@@ -72,7 +74,7 @@ class Scaler:
 
     def _opaque(self, frame: VideoFrame) -> VideoFrame:
         """On white, or on black if the first subject is light. Before scaling can mix them."""
-        if not _may_be_transparent(frame):
+        if not _may_be_transparent(frame.format.name):
             return frame
         rgba = self._scale(frame, (frame.width, frame.height), "rgba")
         alpha = rgba[..., 3]
@@ -100,8 +102,8 @@ def colour_matrix(frame: VideoFrame) -> int:
 def is_ordinary(frame: VideoFrame) -> bool:
     """Whether its planes show the picture as they are: progressive, opaque YCbCr, and not HDR."""
     is_ycbcr = not frame.format.is_rgb and frame.colorspace != _YCGCO
-    is_special = frame.interlaced_frame or frame.color_trc in _HDR or _may_be_transparent(frame)
-    return is_ycbcr and not is_special
+    is_special = frame.interlaced_frame or frame.color_trc in _HDR
+    return is_ycbcr and not is_special and not _may_be_transparent(frame.format.name)
 
 
 def shown_aspect(frame: VideoFrame, pixel_aspect: Fraction | None) -> float:
@@ -122,8 +124,10 @@ def is_turned(matrix: NDArray[np.int64]) -> bool:
     return bool(abs(matrix[0, 1]) > abs(matrix[0, 0]))
 
 
-def _may_be_transparent(frame: VideoFrame) -> bool:
-    return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+@cache
+def _may_be_transparent(layout: str) -> bool:
+    described = VideoFormat(layout)
+    return described.has_palette or any(part.is_alpha for part in described.components)
 
 
 def upright(pixels: Pixels, matrix: NDArray[np.int64]) -> Pixels:

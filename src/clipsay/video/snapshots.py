@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
 from clipsay.video.container import UnreadableError
 from clipsay.video.footage import SLACK, Pixels
@@ -17,6 +16,11 @@ from clipsay.video.scaling import Scaler
 THUMBNAIL = 32  # pixels a side
 STILL = 5.0  # seconds without motion, from which footage counts as unchanging
 _RATE = 10  # snapshots a second
+
+# A bilinear filter as a matrix, which is several times faster than Pillow at this size.
+_OFFSETS = (np.arange(SIDE) + 0.5) * THUMBNAIL / SIDE - (np.arange(THUMBNAIL)[:, None] + 0.5)
+_WEIGHTS = np.maximum(1 - np.abs(_OFFSETS), 0).astype(np.float32)
+_SHRINK = _WEIGHTS / _WEIGHTS.sum(1, keepdims=True)
 
 
 @dataclass
@@ -30,8 +34,8 @@ class Snapshot:
 
     @cached_property
     def thumbnail(self) -> Pixels:
-        image = Image.fromarray(self.small)
-        return np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR))
+        rows = _SHRINK @ self.small.reshape(SIDE, -1).astype(np.float32)
+        return np.asarray(_SHRINK @ rows.reshape(THUMBNAIL, SIDE, 3) + 0.5, np.uint8)
 
 
 def at_intervals(start: float, end: float) -> Wants:

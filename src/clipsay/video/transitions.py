@@ -4,10 +4,11 @@ A run of thumbnails is a transition if its ends are different scenes, and what l
 of those two, as one kind of transition would make it. Movement leaves something unexplained.
 """
 
-from collections import deque
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +21,11 @@ Floats = NDArray[np.float32]  # (frames, side, side, 3), or one frame
 _LENGTHS = (3, 4, 6, 9, 13, 19, 30)  # steps of the runs that are tried
 _LONGEST = 3.5  # seconds of one
 _BEYOND = 1.2  # seconds by which a transition may outlast the run that shows it
+_BATCH = 1.0  # seconds of runs that are tried together
 _BLANK = 1.0  # seconds of black or white that count as part of a fade
 _MOST_HELD = 10.0  # seconds of transition, after which it is footage of its own
 _BANDS = 16  # that a wipe's edge crosses
+_TIME = attrgetter("time")
 _MEAN = np.full(3, 1 / 3, np.float32)  # over the colours; a product is faster than `mean`
 
 # Chosen on the training clips of MSVD and MSR-VTT. Residuals are shares of the ends' difference.
@@ -55,36 +58,47 @@ def mark_transitions(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
 
 
 def _flagged(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
-    """Sets `in_transition`."""
-    window: deque[Snapshot] = deque()
-    untried = 0  # at the window's end, waiting to see what follows them
+    """Sets `in_transition`. Runs are tried in batches, once it is known what follows them."""
+    window: list[Snapshot] = []
+    tried = 0
     for snapshot in snapshots:
         window.append(snapshot)
-        untried += 1
-        while window[-untried].time < snapshot.time - _BEYOND:
-            if window[-untried].motion:
-                _flag_runs_to([*window], len(window) - untried)
-            untried -= 1
-        while window[0].time < window[-untried].time - _LONGEST - _BEYOND:
-            yield window.popleft()
-    for last in range(len(window) - untried, len(window)):
-        if window[last].motion:
-            _flag_runs_to([*window], last)
+        if snapshot.time > window[tried].time + _BEYOND + _BATCH:
+            ready = bisect_left(window, snapshot.time - _BEYOND, key=_TIME)
+            _flag_runs(window, range(tried, ready))
+            done = bisect_left(window, window[ready].time - _LONGEST - _BEYOND, key=_TIME)
+            yield from window[:done]
+            window, tried = window[done:], ready - done
+    _flag_runs(window, range(tried, len(window)))
     yield from window
 
 
-def _flag_runs_to(window: list[Snapshot], last: int) -> None:
-    frames = np.array([snapshot.thumbnail for snapshot in window], np.float32)
-    steps = np.abs(np.diff(frames, axis=0)).reshape(-1, THUMBNAIL**2, 3) @ _MEAN  # by pixel
-    for first in (last - length for length in _LENGTHS if length <= last):
-        flags = [snapshot.in_transition for snapshot in window[first : last + 1]]
-        holds_a_finished_one = any(flags) and not any([flags[0], *flags[-6:]])
-        if window[last].time - window[first].time > _LONGEST or holds_a_finished_one:
-            return
-        if _is_transition(frames, steps, first, last):
-            for snapshot in _with_margins(window, *_extent(window, frames, first, last)):
-                snapshot.in_transition = True
-            return
+class _Thumbnails:
+    """Of a window of snapshots, with what all its runs need."""
+
+    def __init__(self, window: Sequence[Snapshot]) -> None:
+        self.frames = np.array([snapshot.thumbnail for snapshot in window], np.float32)
+        self.steps = np.abs(np.diff(self.frames, axis=0)).reshape(-1, THUMBNAIL**2, 3) @ _MEAN
+        self.paces: list[float] = self.steps.mean(1).tolist()
+        self.likeness = correlations(self.frames)
+
+
+def _flag_runs(window: Sequence[Snapshot], lasts: range) -> None:
+    """For each of these, the shortest run up to it that is a transition."""
+    if not (moving := [last for last in lasts if window[last].motion]):
+        return
+    thumbnails = _Thumbnails(window)
+    for last in moving:
+        for first in (last - length for length in _LENGTHS if length <= last):
+            flags = [snapshot.in_transition for snapshot in window[first : last + 1]]
+            holds_a_finished_one = any(flags) and not any([flags[0], *flags[-6:]])
+            if window[last].time - window[first].time > _LONGEST or holds_a_finished_one:
+                break
+            if _is_transition(thumbnails, first, last):
+                extent = _extent(window, thumbnails.frames, first, last)
+                for snapshot in _with_margins(window, *extent):
+                    snapshot.in_transition = True
+                break
 
 
 def _with_margins(window: Sequence[Snapshot], first: int, last: int) -> Iterator[Snapshot]:
@@ -104,22 +118,26 @@ def _with_margins(window: Sequence[Snapshot], first: int, last: int) -> Iterator
         yield after
 
 
-def _is_transition(frames: Floats, steps: Floats, first: int, last: int) -> bool:
-    old, new = frames[first], frames[last]
-    difference = _distance(old, new)
-    if difference < 2 or (likeness := correlation(old, new)) > 0.85:
+def _is_transition(thumbnails: _Thumbnails, first: int, last: int) -> bool:
+    """The cheapest tests come first, since nearly every run fails."""
+    frames, paces = thumbnails.frames, thumbnails.paces[first:last]
+    if (likeness := thumbnails.likeness[first, last]) > 0.85:
         return False
-    if _distance(old, frames[last : last + 6][-1]) > 1.4 * difference and not _is_flat(new):
-        return False  # It is far from over, and a later run will hold more of it.
-    paces = steps.mean(1)
-    if _is_push(frames, paces, first, last):
+    old, new = frames[first], frames[last]
+    if (difference := _distance(old, new)) < 2 or max(paces) > 0.9 * difference:
+        return False
+    if likeness < 0.6 and _is_push(thumbnails, first, last):
         return _are_two_scenes(old, new)
+    # Pixels go straight from old to new, but for what moves within the two scenes.
+    if sum(paces) > (4 if likeness < 0.6 else 1.5) * difference or max(paces) > 0.75 * difference:
+        return False
     progress = _progress(frames[first : last + 1], old, new)
     middle = int(np.abs(progress - 0.5).argmin())
     share, between = progress[middle], frames[first + middle]
-    is_sudden = paces[first:last].max() > 0.75 * difference or _is_by_cuts(np.diff(progress))
-    if abs(share - 0.5) > 0.25 or is_sudden:
+    if abs(share - 0.5) > 0.25 or _is_by_cuts(np.diff(progress)):
         return False
+    if _distance(old, frames[last : last + 6][-1]) > 1.4 * difference and not _is_flat(new):
+        return False  # It is far from over, and a later run will hold more of it.
     blend = _distance(between, old + share * (new - old)) / difference
     errors = np.minimum(*(np.abs(between - end).reshape(-1, 3) @ _MEAN for end in (old, new)))
     wipe = errors.mean() / difference
@@ -128,7 +146,7 @@ def _is_transition(frames: Floats, steps: Floats, first: int, last: int) -> bool
     if difference < 20:
         return False
     is_whole = wipe < _EXACT_WIPE and likeness < 0.5 and _covers_all(old, new)
-    is_swept = is_whole or (wipe < _WIPE_RESIDUAL and _has_sweeping_edge(steps, first, last))
+    is_swept = is_whole or (wipe < _WIPE_RESIDUAL and _has_sweeping_edge(thumbnails, first, last))
     return is_swept and _are_two_scenes(old, new)
 
 
@@ -151,10 +169,10 @@ def _is_dissolve(old: Floats, between: Floats, new: Floats, share: float, residu
     return kept < 0.68 and is_close and _covers_all(old, new)
 
 
-def _has_sweeping_edge(steps: Floats, first: int, last: int) -> bool:
+def _has_sweeping_edge(thumbnails: _Thumbnails, first: int, last: int) -> bool:
     """Whether band after band of the picture changes sharply, at an even pace."""
     lead = min(first, 2)
-    changes = steps[first - lead : last + 2] @ _bands()
+    changes = thumbnails.steps[first - lead : last + 2] @ _bands()
     changes = changes.reshape(len(changes), -1, _BANDS)  # (steps, shapes, bands)
     inside = changes[lead : lead + last - first]
     is_sharp = inside.max(0) > 4 * np.sort(changes, 0)[len(changes) // 2] + 4
@@ -178,15 +196,16 @@ def _bands() -> NDArray[np.float32]:
     return np.asarray(members / np.maximum(members.sum(0), 1), np.float32)
 
 
-def _is_push(frames: Floats, paces: Floats, first: int, last: int) -> bool:
+def _is_push(thumbnails: _Thumbnails, first: int, last: int) -> bool:
     """The new picture pushes the old one out. Unlike a pan, it starts and stops at once."""
-    way = paces[first:last].cumsum()
-    middle = first + int(np.abs(way - way[-1] / 2).argmin())
-    around = [*paces[max(first - 4, 0) : first], *paces[last : last + 4]]
+    paces = thumbnails.paces
+    way = list(accumulate(paces[first:last]))
+    middle = first + min(range(len(way)), key=lambda step: abs(way[step] - way[-1] / 2))
+    around = paces[max(first - 4, 0) : first] + paces[last : last + 4]
     is_abrupt = first > 0 and last < len(paces) and max(around) < paces[middle] / 2
-    if not is_abrupt or paces[first:last].max() > 0.45 * way[-1]:
+    if not is_abrupt or max(paces[first:last]) > 0.45 * way[-1]:
         return False
-    old, between, new = frames[[first, middle + 1, last]]
+    old, between, new = thumbnails.frames[[first, middle + 1, last]]
     best = np.inf
     for axis in (0, 1):
         for pair in ([old, new], [new, old]):
@@ -246,11 +265,13 @@ def _distance(one: Floats, other: Floats) -> float:
 
 
 def _detail(frame: Floats) -> float:
-    return 1 + sum(float(np.square(np.diff(frame, axis=axis)).mean()) for axis in (0, 1))
+    down, across = frame[1:] - frame[:-1], frame[:, 1:] - frame[:, :-1]
+    return 1 + float(np.vdot(down, down) + np.vdot(across, across)) / down.size
 
 
-def correlation(one: Floats, other: Floats) -> float:
-    """Near 0 if either is flat."""
-    one, other = (each.reshape(-1, 3) @ _MEAN for each in (one, other))
-    one, other = one - one.mean(), other - other.mean()
-    return float(one @ other / (np.sqrt((one @ one) * (other @ other)) + 20 * len(one)))
+def correlations(frames: Floats) -> Floats:
+    """Of each frame's brightness with each other's. Near 0 if either is flat."""
+    greys = frames.reshape(len(frames), -1, 3) @ _MEAN
+    covariances = np.atleast_2d(np.cov(greys, dtype=np.float32))
+    deviations = np.sqrt(covariances.diagonal())
+    return np.asarray(covariances / (np.outer(deviations, deviations) + 20))
