@@ -293,6 +293,7 @@ def _saved(name, **settings):
 
 INTRA_REFRESH = {"x264-params": "intra-refresh=1"}
 _TEN_BITS = {"codec": "libx265", "pix_fmt": "yuv420p10le"}
+_ANAMORPHIC = {"size": (120, 96), "pixel_aspect": Fraction(4, 3)}
 _LIVE = {"muxer_options": {"live": "1"}}
 _UNEVEN = np.array([0, 0.04, 0.2, 0.23, 0.61, 0.7, 0.72, 1.2, 1.33, 1.5, 1.7, 1.8, 1.9])
 
@@ -319,7 +320,8 @@ ORDINARY = {
     "rotated 270": _saved("a.mov", turn=270),
     "mirrored": _saved("a.mp4", mirror=True),
     "rotated and mirrored": _saved("a.mp4", turn=90, mirror=True),
-    "anamorphic": _saved("a.mp4", size=(120, 96), pixel_aspect=Fraction(4, 3)),
+    "anamorphic": _saved("a.mp4", **_ANAMORPHIC),
+    "anamorphic in MPEG-TS": _saved("a.ts", **_ANAMORPHIC),
     "interlaced": _saved("a.ts", interlaced=True, options={"x264-params": "tff=1"}),
     "portrait": _saved("a.mp4", size=(96, 160)),
     "odd-sized": _saved("a.mp4", size=(161, 97), pix_fmt="yuv444p"),

@@ -50,7 +50,7 @@ def test_however_it_was_saved_a_clip_shows_what_a_player_would(tmp_path, kind):
     way = ORDINARY[kind]
     [clip] = cut(way.save(tmp_path, A))
     frames = stored_frames(clip)
-    width, height = SIZE if kind in ("anamorphic", "odd-sized") else way.settings.get("size", SIZE)
+    width, height = way.settings["size"] if kind == "portrait" else SIZE
     assert frames.shape[1:3] == (height, width)
     assert "times" in way.settings or len(frames) == 20
     assert np.abs(frames[0] - A(0, width, height).astype(int)).mean() < (10 if kind == "GIF" else 5)

@@ -1,12 +1,15 @@
-"""Excerpts to MP4 files that any trainer reads rightly: upright, square-pixelled, ordinary range.
+"""Excerpts to MP4 files that any trainer reads rightly: upright, with square pixels, and not HDR.
 
 Trainers take a file's frames as they are stored, so nothing is left to its metadata.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from fractions import Fraction
+from heapq import merge
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -14,6 +17,7 @@ from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.video.frame import PictureType, VideoFrame
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from av.video.stream import VideoStream
 
 from clipsay.cores import cores
 from clipsay.storage import writing
@@ -31,6 +35,8 @@ from clipsay.video.scaling import (
 )
 from clipsay.video.sound import Sound
 from clipsay.video.track import Track
+
+Packets = Iterator[Any]  # PyAV types a packet by its stream, and these of both kinds are merged
 
 X264 = {"preset": "medium", "crf": "18"}
 BITS_A_CHANNEL = 96_000  # each second, of AAC
@@ -63,31 +69,42 @@ def _write(
         codec.colorspace, codec.color_range = first.colorspace, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = first.color_primaries, first.color_trc
         codec.thread_type, codec.thread_count = "FRAME", cores()
+        streams = [_encode_picture(video, chain([first], frames), excerpt.rate)]
         if sound:
             audio = output.add_stream("aac", sound.rate, layout=sound.layout)
-            output.mux(_encode_sound(audio, sound, excerpt))
-        for number, frame in enumerate(chain([first], frames)):
-            frame.pts, frame.time_base, frame.pict_type = number, 1 / excerpt.rate, PictureType.NONE
-            output.mux(video.encode(frame))
+            audio.bit_rate = min(BITS_A_CHANNEL, 4 * sound.rate) * audio.channels
+            streams.append(_encode_sound(audio, sound, excerpt))
+        output.start_encoding()
+        for packet in merge(*streams, key=lambda packet: packet.dts * packet.time_base):
+            output.mux(packet)
             track.file.on_progress()
-        output.mux(video.encode())
 
 
-def _encode_sound(
-    stream: AudioStream, sound: Sound, excerpt: Excerpt
-) -> list["av.Packet[AudioStream]"]:
-    samples = sound.read(excerpt.start, excerpt.end - excerpt.start)
-    stream.bit_rate = min(BITS_A_CHANNEL, 4 * sound.rate) * len(samples)
-    frame = AudioFrame.from_ndarray(samples, "fltp", sound.layout)
-    frame.sample_rate, frame.pts = sound.rate, 0
-    return [*stream.encode(frame), *stream.encode()]
+def _encode_picture(stream: VideoStream, frames: Iterable[VideoFrame], rate: Fraction) -> Packets:
+    for number, frame in enumerate(frames):
+        frame.pts, frame.time_base, frame.pict_type = number, 1 / rate, PictureType.NONE
+        yield from stream.encode(frame)
+    # One by one: at 4K the frames that are still inside take so long that it would seem a hang.
+    for packet in stream.codec_context.encode_lazy():
+        packet.stream = stream
+        yield packet
+
+
+def _encode_sound(stream: AudioStream, sound: Sound, excerpt: Excerpt) -> Packets:
+    first, last = round(excerpt.start * sound.rate), round(excerpt.end * sound.rate)
+    for at in range(first, last, sound.rate):
+        samples = sound.read(at, min(sound.rate, last - at))
+        frame = AudioFrame.from_ndarray(samples, "fltp", sound.layout)
+        frame.sample_rate, frame.pts = sound.rate, at - first
+        yield from stream.encode(frame)
+    yield from stream.encode()
 
 
 class _Converter:
     """To 8-bit 4:2:0. Ordinary footage keeps its planes and colour tags; the rest goes by RGB."""
 
     def __init__(self, track: Track) -> None:
-        self._pixel_aspect = track.stream.sample_aspect_ratio or 1
+        self._track = track
         self._scale, self._reformatter = Scaler(track.has_alpha), VideoReformatter()
         self._matrix = np.eye(2, dtype=np.int64)
         self._size: tuple[int, int] | None = None  # as stored; 4:2:0 needs it even
@@ -95,7 +112,7 @@ class _Converter:
     def __call__(self, frame: VideoFrame) -> VideoFrame:
         if self._size is None:
             self._matrix = display_matrix(frame)
-            width = round(frame.width * self._pixel_aspect)
+            width = round(frame.width * self._track.pixel_aspect)
             self._size = max(width // 2 * 2, 2), max(frame.height // 2 * 2, 2)
         if not is_ordinary(frame):
             rgb = self._scale(frame, *self._size[:: -1 if is_turned(self._matrix) else 1])

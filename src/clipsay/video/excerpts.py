@@ -113,10 +113,13 @@ class _Frames:
         gaps = np.diff(self._times)
         if not len(gaps):
             return min(max(stated or Fraction(1), Fraction(1)), Fraction(60))
-        usual = np.sort(gaps)[len(gaps) // 2]
-        if stated and 1 <= stated <= 240 and abs(usual - 1 / stated) < SLACK + 0.02 * usual:
+        median = np.sort(gaps)[len(gaps) // 2]
+        usual = 1 / gaps[abs(gaps - median) < 0.1 * median + SLACK].mean()  # Stamps are rounded.
+        if stated and 1 <= stated <= 240 and abs(usual - stated) < 0.02 * usual:
             return stated
-        return Fraction(min(max(round(1 / usual), 1), 240))
+        whole = Fraction(min(max(round(usual), 1), 240))
+        ntsc = whole * Fraction(1000, 1001)
+        return ntsc if abs(usual - ntsc) < 0.0003 * usual else whole
 
     def cut_within(self, since: float, until: float) -> Span:
         first, last = np.searchsorted(self._times, [since, until], "right")

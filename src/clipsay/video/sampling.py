@@ -30,7 +30,7 @@ def sample_track(track: Track, samplings: Sequence[Sampling], start: float, end:
     looks: dict[tuple[float, int], Pixels] = {}
     aspect = None
     for frame, shown_at in frames_on_show(track, instants):
-        aspect = aspect or shown_aspect(frame, track.stream.sample_aspect_ratio)
+        aspect = aspect or shown_aspect(frame, track.pixel_aspect)
         for size in set().union(*(sizes[instant] for instant in shown_at)):
             looks.update(dict.fromkeys([(at, size) for at in shown_at], scale(frame, size)))
     frames = gather(samplings, start, end, lambda instant, size: looks[instant, size])

@@ -106,9 +106,9 @@ def is_ordinary(frame: VideoFrame) -> bool:
     return is_ycbcr and not is_special and not _may_be_transparent(frame.format.name)
 
 
-def shown_aspect(frame: VideoFrame, pixel_aspect: Fraction | None) -> float:
+def shown_aspect(frame: VideoFrame, pixel_aspect: Fraction) -> float:
     """Width over height as a player shows the frame, which its square has lost."""
-    aspect = float(pixel_aspect or 1) * frame.width / frame.height
+    aspect = float(pixel_aspect) * frame.width / frame.height
     return 1 / aspect if is_turned(display_matrix(frame)) else aspect
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from av.audio.resampler import AudioResampler
 from av.audio.stream import AudioStream
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 from numpy.typing import NDArray
 
 from clipsay.video.track import Track
@@ -38,9 +38,9 @@ class Sound:
         streams.sort(key=lambda stream: not stream.disposition & Disposition.default)
         return cls(container, streams[0], track) if streams else None
 
-    def read(self, start: float, seconds: float) -> Samples:
-        self._needed_from = start - _WARM_UP
-        first, count = round(start * self.rate), round(seconds * self.rate)
+    def read(self, first: int, count: int) -> Samples:
+        """By the samples' numbers. It never goes back."""
+        self._needed_from = first / self.rate - _WARM_UP
         samples = np.zeros((1 if self.layout == "mono" else 2, count), np.float32)
         while piece := (self._ahead.pop() if self._ahead else next(self._pieces, None)):
             at, values = piece[0] - first, piece[1]
@@ -78,6 +78,8 @@ class Sound:
     def _packets(
         self, container: InputContainer, stream: AudioStream, track: Track
     ) -> Iterator[tuple[float, "av.Packet[AudioStream]"]]:
+        for other in container.streams:
+            other.discard = Discard.default if other is stream else Discard.all
         shift, time = track.shifts[0], 0.0
         with suppress(av.FFmpegError, IndexError):
             for packet in container.demux(stream):

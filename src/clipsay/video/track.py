@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import chain, islice, pairwise
 
 import av
@@ -78,6 +79,12 @@ class Track:
         if not self.truncated:
             self.end = self._held_until(last)
         self._damaged_at = math.inf  # what measuring ran into may lie outside the span
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """Some formats tell it only once a frame has been decoded."""
+        stated = self.stream.sample_aspect_ratio or self.stream.codec_context.sample_aspect_ratio
+        return stated or Fraction(1)
 
     def packets(self, start: float, end: float) -> Iterator[Coded]:
         """A span's packets in the order stored, from a keyframe at or before its start."""
