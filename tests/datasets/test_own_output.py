@@ -1,7 +1,13 @@
 """What clipsay writes, given back to it."""
 
-import pytest
+import shutil
+from pathlib import Path
 
+import pytest
+from footage import SENTENCES
+
+import clipsay
+from clipsay.datasets import read_dataset
 from clipsay.errors import DatasetError
 
 DOG = "A sign says: dog, video, and text."
@@ -70,3 +76,23 @@ def test_an_escaped_space_is_not_taken_for_a_windows_folder(read, tmp_path):
         tmp_path / "9.41\u202fAM.mov",
         tmp_path / "films/x01/x264.mp4",
     ]
+
+
+@pytest.mark.parametrize(
+    "output", ["out.jsonl", "out.json", "out.csv", "out.txt", "clips/out.csv", "sidecars/"]
+)
+def test_what_caption_saves_is_a_dataset(toy_model, toy_dataset, tmp_path, monkeypatch, output):
+    monkeypatch.chdir(tmp_path)
+    Path("clips").mkdir()
+    names = ["clips/My dog, 9.41\u202fAM.mp4", "clips/=1+1.mp4"]
+    truth = dict(zip(names, SENTENCES, strict=False))
+    for number, name in enumerate(names):
+        shutil.copy(toy_dataset.with_name(f"clip{number}.mp4"), name)
+    Path("clips/empty.mp4").touch()
+    is_folder = output.endswith("/")
+    model = clipsay.load_model(toy_model)
+    clipsay.write_captions(model, "clips", output, format="text" if is_folder else None)
+
+    clips = read_dataset(Path(output), videos=Path("clips") if is_folder else None)
+    assert {str(clip.video): clip.captions[0] for clip in clips if clip.captions} == truth
+    assert clipsay.evaluate(output, truth, metrics="rouge", subset=True).rouge_l == 100
