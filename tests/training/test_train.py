@@ -119,7 +119,7 @@ def test_every_fault_of_a_dataset_is_listed_at_once(cli, toy_training, toy_datas
         {"video": "torn.mp4", "caption": "a cat"},
     ]
     (tmp_path / "bad.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    with pytest.raises(DatasetError, match=r"0.mp4: has no caption\n.*gone.mp4: No such.*\n.*torn"):
+    with pytest.raises(DatasetError, match=r"0.mp4: has no caption\n.*gone.mp4: no such.*\n.*torn"):
         cli("train", tmp_path / "bad.jsonl", *toy_training[2:], "--output", tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
