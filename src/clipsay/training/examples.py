@@ -51,9 +51,9 @@ def plan_epoch(
     # Lone captions stay shuffled: a step of one length would teach only that length.
     longest = [max(map(len, g.captions)) if len(g.captions) > 1 else 0 for g in groups]
     order = np.lexsort([random.permutation(len(groups)), np.array(longest)])
-    places = np.array_split(order, len(groups) // size)
-    steps = [[groups[i] for i in step] for step in places]
-    for _ in range(round(len(places) * uncaptioned_share / (1 - uncaptioned_share))):
+    chunks = np.array_split(order, len(groups) // size)
+    steps = [[groups[i] for i in step] for step in chunks]
+    for _ in range(round(len(chunks) * uncaptioned_share / (1 - uncaptioned_share))):
         chosen = random.choice(len(examples), size, replace=size > len(examples))
         steps.append([Example(examples[i].streams, ()) for i in chosen])
     return [steps[i] for i in random.permutation(len(steps))]
