@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from footage import CAR, FROG, WHALE, film, show
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from synthetic import write
+from synthetic import DOG, write
 
 import clipsay
 from clipsay.report.cards import pieces
@@ -180,6 +181,90 @@ def test_scores_are_evaluates_on_the_clips_that_all_systems_have(tmp_path, toy_d
     assert shows(cards[1]["stills"]["strip"][0], FROG)  # Only the references say where it is.
 
 
+def test_a_folder_of_sidecars_is_a_system_or_the_references(tmp_path):
+    for name, sentence in {"a": CAR, "in/b": FROG}.items():
+        show(tmp_path / "set" / f"{name}.mp4", sentence).with_suffix(".txt").write_text(sentence)
+    cards = cards_of(tmp_path / "set")
+    assert [(card["name"], said(card)) for card in cards] == [
+        ("a.mp4", [(0, CAR)]),
+        ("in/b.mp4", [(0, FROG)]),
+    ]
+    assert shows(cards[1]["stills"]["strip"][0], FROG)
+    ours = save(tmp_path / "ours.jsonl", {"id": "b", "caption": "A frog."})
+    [card] = cards_of(ours, references=tmp_path / "set", metrics="rouge")
+    assert card["references"] == [FROG]
+
+
+def test_systems_that_name_a_clip_differently_are_paired_as_evaluate_pairs_them(tmp_path):
+    names = {"vid1": "Xy_0_5", "vid2": "Zw_3_9"}
+    (ids := tmp_path / "ids.txt").write_text("".join(f"{a} {b}\n" for a, b in names.items()))
+    rows = [{"id": name, "caption": text} for name, text in zip(names, [CAR, FROG], strict=True)]
+    ours, truth = save(tmp_path / "a.jsonl", *rows), save(tmp_path / "r.jsonl", *rows)
+    (theirs := tmp_path / "b.json").write_text(
+        json.dumps({"Zw_3_9": "A frog.", "Xy_0_5": "A car."})
+    )
+    cards = cards_of(ours, theirs, references=truth, ids=ids, metrics="rouge")
+    assert list(map(said, cards)) == [[(0, CAR), (1, "A car.")], [(0, FROG), (1, "A frog.")]]
+    expected = clipsay.evaluate(ours, truth, against=theirs, ids=ids, metrics="rouge")
+    assert f"<td>{expected.against['rouge_l'].score:.1f}" in (tmp_path / "report.html").read_text()
+
+
+def test_a_whole_videos_card_has_frames_beside_another_systems_shots(tmp_path):
+    show(tmp_path / "cars" / "a.mp4", CAR, FROG)
+    shots = [
+        {"video": "cars/a.mp4", "start": at, "end": at + 2, "caption": "Shot."} for at in (0, 2)
+    ]
+    ours = save(tmp_path / "ours.jsonl", *shots)
+    wholes = {"id": "a", "caption": "All."}, {"video": "dogs/a.mp4", "caption": "Another."}
+    theirs = save(tmp_path / "theirs.jsonl", *wholes)
+    for files in [ours, theirs], [theirs, ours]:
+        strips = {said(card)[0][1]: card["stills"]["strip"] for card in cards_of(*files)}
+        assert all(map(shows, strips["All."], [CAR, CAR, FROG, FROG]))
+        assert (len(strips["All."]), strips["Another."]) == (4, [])
+
+
+def test_a_note_names_only_options_that_the_command_has(command, tmp_path, toy_dataset):
+    ours = save(tmp_path / "a.jsonl", {"id": "clip0", "caption": CAR})
+    cards_of(ours, references=toy_dataset, metrics="cider")
+    assert "--corpus" in (tmp_path / "report.html").read_text()
+    options = "--references", toy_dataset, "--metrics", "cider", "--corpus", toy_dataset
+    command("report", ours, *options, cwd=tmp_path)
+    assert cards_in(tmp_path / "report.html")[0]["sayings"][0]["scores"]["CIDEr-D"] > 0
+
+
+@pytest.mark.parametrize("metric", ["faithfulness", "coaha"])
+def test_only_the_flagged_occurrence_of_a_word_is_struck(tmp_path, metric):
+    ours = save(
+        tmp_path / "a.jsonl", {"id": "a", "caption": "A man leaves a car under the leaves."}
+    )
+    truth = save(tmp_path / "r.jsonl", {"id": "a", "caption": "A man leaves a car."})
+    [card] = cards_of(ours, references=truth, metrics=metric)
+    found = [(piece["text"], piece["hallucinated"]) for piece in card["sayings"][0]["pieces"]]
+    assert found == [("A man leaves a car under the ", False), ("leaves", True), (".", False)]
+
+
+def test_hits_and_tags_show_their_frames(command, tmp_path):
+    (tmp_path / "clips").mkdir()
+    for name in "dog.mp4", "copy.mp4":
+        shutil.copy(DOG, tmp_path / "clips" / name)
+    (tmp_path / "clips" / "bad.mp4").write_text("words")
+    options = "--exclude", "copy.*", "--format", "jsonl", "--output", "out.html"
+
+    printed = command("search", "a white dog", "clips", *options, cwd=tmp_path, status=1).stdout
+    hit, [found, failed] = json.loads(printed.splitlines()[0]), cards_in(tmp_path / "out.html")
+    assert (found["name"], said(found)) == ("clips/dog.mp4", [(0, hit["caption"])])
+    assert found["stills"]["best"] == pytest.approx(hit["time"], abs=0.011)
+    assert found["stills"]["best"] in [still["time"] for still in found["stills"]["strip"]]
+    assert "not a video" in failed["sayings"][0]["note"]
+
+    command("tag", "clips", "--labels", "dog,bus", *options, cwd=tmp_path, status=1)
+    _, card = cards_in(tmp_path / "out.html")
+    assert (said(card), card["remark"][:13]) == ([(0, "dog")], "Not seen: bus")
+    assert len(card["sayings"][0]["stills"]["strip"]) == 4
+    refusal = command("tag", "clips", "--labels", "dog", "-o", "a.png", cwd=tmp_path, status=2)
+    assert "must end in .html" in refusal.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -218,10 +303,14 @@ def test_a_word_is_marked_whole_and_in_its_own_place():
     words = [clipsay.Word("man", 0.9, 1), clipsay.Word("man", 0.1, 2)]
     found = [(piece.text, piece.support) for piece in pieces("A woman, a man's man", words)]
     assert found == [("A woman, a ", None), ("man", 0.9), ("'s ", None), ("man", 0.1)]
+    words = [clipsay.Word(word, 0.9, 1) for word in ("dog", "back")]
+    found = [piece.text for piece in pieces("A dog is back on its back", words)]
+    assert found == ["A ", "dog", " is back on its ", "back"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.text("ab -*"), st.lists(st.text("ab-*", max_size=3)), st.sets(st.text("ab-", max_size=3)))
-def test_the_pieces_always_spell_the_caption(caption, words, hallucinated):
+@given(st.text("ab -*"), st.lists(st.text("ab-*", max_size=3)), st.sets(st.integers(0, 9)))
+def test_the_pieces_always_spell_the_caption(caption, words, starts):
+    hallucinated = [(start, start + 2) for start in starts]
     judged = [clipsay.Word(word, 0.5, 0) for word in words]
     assert "".join(piece.text for piece in pieces(caption, judged, hallucinated)) == caption

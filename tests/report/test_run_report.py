@@ -137,6 +137,28 @@ def test_runs_are_found_at_every_depth_and_name_no_folder_of_the_users(toy_model
     assert str(tmp_path) not in text
 
 
+def test_a_run_reached_twice_appears_once_under_its_highest_cider(toy_model, tmp_path):
+    run = shutil.copytree(toy_model, tmp_path / "runs" / "a")
+    (tmp_path / "link").symlink_to(run)
+    log = [{"epoch": n, "loss": 1, "cider": 90 / n, "seconds": 1, "kept": n} for n in (1, 2)]
+    (run / "log.jsonl").write_text("\n".join(map(json.dumps, log)))
+    text = report(tmp_path, tmp_path / "runs", run, tmp_path / "link")
+    assert "Highest validation CIDEr</th><td>90.0</td></tr>" in text
+    assert "CIDEr of the epoch kept</th><td>45.0</td></tr>" in text
+
+
+def test_references_and_val_each_do_their_own_job(command, toy_model, toy_dataset, tmp_path):
+    for name, caption in {"ours": "A dog.", "truth": "A brown dog."}.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps({"a": caption}))
+    datasets = "--references", "truth.json", "--val", toy_dataset, "--metrics", "rouge"
+    command("report", "ours.json", toy_model, *datasets, cwd=tmp_path)
+    text = (tmp_path / "report.html").read_text()
+    assert "A brown dog." in text
+    assert "own captions of 10 clips" in text
+    with pytest.raises(clipsay.ClipsayError, match="one is not needed"):
+        report(tmp_path, toy_model, references=tmp_path / "truth.json", val=toy_dataset)
+
+
 def test_training_clips_are_never_taken_for_validation_ones(toy_model, tmp_path):
     (dataset := tmp_path / "all.csv").write_text("id,caption,split\na,A dog,train\nb,A cat,val\n")
     with pytest.raises(clipsay.ClipsayError, match="'train', 'val'; choose with --split"):

@@ -1,6 +1,7 @@
 import json
 import shutil
 import socket
+import subprocess
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from http.client import HTTPConnection
 
 import pytest
 import uvicorn
+from footage import CAR, WHALE, show
 
 import clipsay
 from clipsay.web.app import create_app
+from clipsay.web.limits import Limits
 
 BOUNDARY = "where-a-part-ends"
 
@@ -24,9 +27,9 @@ class Client:
         return f"http://127.0.0.1:{self.port}/"
 
     @staticmethod
-    def form(video, name="a.mp4", **fields):
+    def form(video, name="a.mp4", fields=(), **more):
         parts = [(f'name="video"; filename="{name}"', video)] if video is not None else []
-        for key, values in fields.items():
+        for key, values in (dict(fields) | more).items():
             values = values if isinstance(values, list) else [values]
             parts += [(f'name="{key}"', str(value).encode()) for value in values]
         opening = f"--{BOUNDARY}\r\nContent-Disposition: form-data; "
@@ -78,14 +81,60 @@ def toy(toy_model):
     return clipsay.load_model(toy_model, cache=False)
 
 
+@dataclass
+class Gate:
+    """Holds the model before each call, until the test lets that call through."""
+
+    turns: threading.Semaphore
+    reached: threading.Event
+    described: list
+
+    def open(self):
+        self.turns.release(1000)
+
+
+@pytest.fixture
+def gate(toy, monkeypatch):
+    gate, describe = Gate(threading.Semaphore(0), threading.Event(), []), toy.describe
+
+    def describe_in_turn(*arguments, **options):
+        gate.reached.set()
+        assert gate.turns.acquire(timeout=60)
+        gate.described.extend(captions := describe(*arguments, **options))
+        return captions
+
+    monkeypatch.setattr(toy, "describe", describe_in_turn)
+    yield gate
+    gate.open()
+
+
+@pytest.fixture(scope="session")
+def half_hour(tmp_path_factory):
+    """Half an hour of one picture, and of a cut every two seconds."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs ffmpeg")
+    folder = tmp_path_factory.mktemp("long")
+    for name, sentences in {"still.mp4": (CAR, CAR), "cuts.mp4": (CAR, WHALE)}.items():
+        loop = ["-stream_loop", "449", "-i", show(folder / "loop.mp4", *sentences)]
+        subprocess.run(["ffmpeg", "-v", "error", *loop, "-c", "copy", folder / name], check=True)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def start_server():
     return serving
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def toy_server(toy):
     with serving(toy) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def strict(toy):
+    limits = Limits(megabytes=5, queue=1, hosts=("Box.example",), any_address=True)
+    with serving(toy, limits) as client:
         yield client
 
 
@@ -101,7 +150,7 @@ def browser():
         pytest.skip("needs chromium")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=30_000)
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", offline])
@@ -113,7 +162,7 @@ def page(browser):
     faults = []
     with closing(browser.new_context()) as context:
         page = context.new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
         at_home = ("file:", "blob:", "data:", "http://127.0.0.1:")

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import re
@@ -7,19 +8,27 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import accumulate, pairwise
+from threading import Event
 
+import numpy as np
 import psutil
 import pytest
 from footage import CAR, FROG, SENTENCES, show
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from synthetic import DOG
 
+from clipsay.features.extractor import Features
 from clipsay.outputs.lines import json_line
+from clipsay.video import Decoder
 from clipsay.web.limits import Limits
+from clipsay.web.memory import RecentShots
+from clipsay.web.service import Shot
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +84,14 @@ def test_a_form_of_another_shape_gets_its_cause(toy_server):
     body = toy_server.form(b"one", other="two").replace(b'"other"', b'"video"; filename="b.mp4"')
     status, answer = toy_server.ask("/caption", body)
     assert (status, answer["error"][:14]) == (400, "Too many files")
+    for body, cause in [
+        (toy_server.form(b"").replace(b"Content-", b"\0"), "Invalid multipart data"),
+        (toy_server.form(b"", a="b").replace(b'name="a"', b""), "The Content-Disposition"),
+        (toy_server.form(b"", caption="a" * 2**20 + "a"), "Part exceeded"),
+        (toy_server.form(b"", caption=["a"] * 1001), "Too many fields"),
+    ]:
+        status, answer = toy_server.ask("/caption", body)
+        assert (status, answer["error"][: len(cause)]) == (400, cause)
     for kind in ("application/x-www-form-urlencoded", "video/mp4"):
         status, answer = toy_server.ask("/caption", b"video=a.mp4", Content_Type=kind)
         assert (status, "expected a multipart form" in answer["error"]) == (422, True)
@@ -102,20 +119,13 @@ def test_foreign_hosts_and_origins_are_refused(toy_server):
         assert toy_server.ask("/caption", b"any", Host=own, Origin=origin)[0] == 403
 
 
-@pytest.fixture(scope="module")
-def strict(start_server, toy):
-    limits = Limits(megabytes=1, queue=1, hosts=("Box.example",), any_address=True)
-    with start_server(toy, limits) as client:
-        yield client
-
-
 def test_other_names_are_answered_when_asked_for(strict):
     hosts = "box.example:80", "192.0.2.1", "other.example"
     assert [strict.ask("/health", Host=host)[0] for host in hosts] == [200, 200, 403]
 
 
 def test_an_upload_over_the_limit_is_refused_with_or_without_a_length(strict):
-    refusal = 413, {"error": "the upload is over the limit of 1 MB (--max-upload)"}
+    refusal = 413, {"error": "the upload is over the limit of 5 MB (--max-upload)"}
     body = strict.form(bytes(20_000_000))
     assert strict.ask("/caption", body, Connection="close") == refusal
     assert strict.ask("/caption", iter([body])) == refusal
@@ -138,23 +148,68 @@ def test_a_stalled_upload_gives_up_its_place(start_server, toy):
             assert answer == (408, {"error": "the upload sent nothing for 0.1 s"})
 
 
-def test_work_stops_when_its_client_leaves(toy, toy_server, tmp_path, monkeypatch):
-    begun, left, described, describe = threading.Event(), threading.Event(), [], toy.describe
+@pytest.mark.parametrize("name", ["still.mp4", "cuts.mp4"])
+@pytest.mark.parametrize("route", ["/caption", "/page/captions"])
+def test_work_stops_when_its_client_leaves(
+    strict, gate, half_hour, video, monkeypatch, route, name
+):
+    decoding, shots = Event(), Decoder.shots
+    monkeypatch.setattr(Decoder, "shots", lambda *given: decoding.set() or shots(*given))
+    body = strict.form((half_hour / name).read_bytes(), fields={"name": name, "length": "default"})
+    with closing(strict.begin(route, body)):
+        assert (gate.reached if name == "cuts.mp4" else decoding).wait(60)
+    strict.ask("/health")
+    following = strict.begin("/caption", strict.form(video.read_bytes(), start=2))
+    strict.ask("/health")  # The queue of one has room, even while the model is held.
+    gate.open()
+    assert strict.finish(following)[1][0]["caption"] == FROG
+    assert max(caption.end for caption in gate.described) < 60
 
-    def describe_slowly(*arguments, **options):
-        begun.set()
-        left.wait(60)
-        described.extend(captions := describe(*arguments, **options))
-        return captions
 
-    monkeypatch.setattr(toy, "describe", describe_slowly)
-    body = toy_server.form(show(tmp_path / "a.mp4", *SENTENCES[:6]).read_bytes(), shots=True)
-    with closing(toy_server.begin("/caption", body)):
-        assert begun.wait(60)
-    toy_server.ask("/health")
-    left.set()
-    assert toy_server.post("/caption", show(tmp_path / "b.mp4", SENTENCES[-1]))[0] == 200
-    assert [caption.caption for caption in described] == [CAR, FROG, SENTENCES[-1]]
+def test_a_check_needs_no_video_until_its_time_is_up(start_server, bundled):
+    with start_server(bundled, Limits(keep_minutes=0.04)) as client:
+        body = client.form(DOG.read_bytes(), fields={"name": "dog.mp4", "length": "brief"})
+        event = json.loads(client.ask("/page/captions", body)[1].splitlines()[0])
+
+        def check(end=event["card"]["end"], key=event["key"]):
+            asked = json.dumps({"key": key, "caption": "the", "start": 0, "end": end})
+            return client.ask("/page/check", asked, Content_Type="application/json")[0]
+
+        assert [check(), check(end=9), check(key="other")] == [422, 410, 410]
+        time.sleep(2.5)
+        assert check() == 410
+
+
+def test_memory_for_checks_is_bounded_and_never_gives_part_of_a_span():
+    def shot(start):
+        return Shot(Features(start, start + 1, {"frames": np.zeros(100_000, np.float32)}), [], 1)
+
+    async def fill():
+        recent = RecentShots(Limits(keep_megabytes=1))
+        recent.add("a", shot(0))
+        recent.add("b", shot(0))
+        recent.get("a", 0, 1)
+        recent.add("c", shot(0))
+        assert [len(recent.get(key, 0, 1)) for key in "abc"] == [1, 0, 1]
+        for start in range(5):
+            recent.add("long", shot(start))
+        assert [len(recent.get("long", start, 5)) for start in (0, 3)] == [0, 2]
+
+    with ThreadPoolExecutor() as thread:  # Playwright may have a loop in this one.
+        thread.submit(asyncio.run, fill()).result()
+
+
+def test_a_quote_in_a_name_comes_back_as_a_quote(toy_server, video):
+    assert toy_server.post("/caption", video, name="a %22b%22.mp4")[1][0]["video"] == 'a "b".mp4'
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=5))
+def test_a_form_reads_the_same_however_it_is_split(toy_server, video, sizes):
+    body, ends = toy_server.form(video.read_bytes(), "é.mp4", start=2.5), [0, *accumulate(sizes)]
+    ends += [len(body) - end for end in reversed(ends)]
+    _, [record] = toy_server.ask("/caption", (body[a:b] for a, b in pairwise(ends)))
+    assert (record["video"], record["start"], record["caption"]) == ("é.mp4", 2.5, FROG)
 
 
 def test_the_docs_cover_the_routes_and_load_nothing(toy_server):
@@ -183,7 +238,7 @@ def process(toy_model, tmp_path):
             process.kill()
 
 
-def test_200_uploads_from_16_clients(process, connect, toy_dataset, tmp_path):
+def test_200_uploads_from_16_clients(process, connect, toy_dataset, half_hour, tmp_path):
     """A tenth are broken or cut off. Each is padded to 2 MB, so that one kept would show."""
     line = next(line for line in process.stderr if "Serving" in line)
     client = connect(int(re.search(r"//127\.0\.0\.1:(\d+)", line)[1]))
@@ -232,9 +287,18 @@ def test_200_uploads_from_16_clients(process, connect, toy_dataset, tmp_path):
 
     children = process.children()
     unfinished = client.begin("/caption", b"", Content_Length=100)
+    body = client.form(
+        (half_hour / "cuts.mp4").read_bytes(), fields={"name": "a.mp4", "length": "default"}
+    )
+    streaming = client.begin("/page/captions", body).getresponse()
+    assert b'"card"' in streaming.readline()
+    long = client.begin("/caption", body)
     client.ask("/health")
     process.send_signal(signal.SIGINT)
-    assert client.finish(unfinished) == (503, {"error": "the server is stopping"})
+    assert b'"done"' not in streaming.read()
+    for each in unfinished, long:
+        assert client.finish(each) == (503, {"error": "the server is stopping"})
     assert process.wait(60) == 130
     assert "Traceback" not in process.stderr.read()
     assert not psutil.wait_procs(children, 10)[1]
+    assert not list(tmp_path.iterdir())

@@ -17,4 +17,4 @@ def test_a_stored_model_is_served(start_server, toy_dataset, tmp_path):
     with start_server(clipsay.load_model(run)) as server:
         status, records = server.post("/caption", toy_dataset.with_name("clip1.mp4"))
         assert (status, [record["caption"] for record in records]) == (200, [FROG])
-        assert server.ask("/caption", server.form(None))[0] == 400
+        assert server.ask("/caption", server.form(b"cut off")[:-30])[0] == 400

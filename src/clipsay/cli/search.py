@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from clipsay.cli.options import DeviceOption, ModelOption, PrecisionOption, VideosOption
+from clipsay.cli import options
 
 
 def search(
@@ -16,10 +16,15 @@ def search(
         int | None, typer.Option(min=1, metavar="N", help="The most to list of one video.")
     ] = None,
     format: Annotated[Literal["text", "jsonl"], typer.Option(help="Of the results.")] = "text",
-    model: ModelOption = None,
-    videos: VideosOption = None,
-    device: DeviceOption = "cpu",
-    precision: PrecisionOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.html", help="Also show them as frames."),
+    ] = None,
+    exclude: options.ExcludeOption = None,
+    model: options.ModelOption = None,
+    videos: options.VideosOption = None,
+    device: options.DeviceOption = "cpu",
+    precision: options.PrecisionOption = None,
 ) -> None:
     """Find the shots that best match a description."""
     from clipsay.outputs.lines import hit_line, json_line, report
@@ -27,8 +32,14 @@ def search(
     from clipsay.progress import notice
     from clipsay.results import Failure, Hit
 
+    if output:
+        from clipsay.report import findings, writing
+
+        writing.refuse_to_overwrite(output)
     searcher = load_model(model, device=device, precision=precision)
-    results = searcher.search(text, paths, top=top, per_video=per_video, videos=videos)
+    results = searcher.search(
+        text, paths, top=top, per_video=per_video, videos=videos, exclude=exclude or ()
+    )
     for result in results:
         report(result)
         if format == "jsonl":
@@ -37,4 +48,7 @@ def search(
             print(hit_line(result), flush=True)
     if not any(isinstance(result, Hit) for result in results):
         notice("clipsay: no match")
+    if output:
+        findings.write_hits(results, text, output)
+        notice(f"Wrote {output}.")
     raise typer.Exit(any(isinstance(result, Failure) for result in results))

@@ -16,6 +16,11 @@ def tag(
     format: Annotated[
         Literal["text", "jsonl", "csv"], typer.Option(help="Of the results.")
     ] = "text",
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.html", help="Also show them as frames."),
+    ] = None,
+    exclude: options.ExcludeOption = None,
     start: options.SecondsOption = None,
     end: options.SecondsOption = None,
     videos: options.VideosOption = None,
@@ -27,14 +32,23 @@ def tag(
     from clipsay.outputs.lines import json_line, report
     from clipsay.outputs.tags import HEADER, tag_line, tag_row
     from clipsay.pipeline.model import load_model
+    from clipsay.progress import notice
     from clipsay.results import Failure
 
+    if output:
+        from clipsay.report import findings, writing
+
+        writing.refuse_to_overwrite(output)
     model = load_model(device=device, precision=precision, cache=cache)
-    results = model.tag(paths, ",".join(labels), start=start, end=end, videos=videos)
+    results = model.tag(
+        paths, ",".join(labels), start=start, end=end, videos=videos, exclude=exclude or ()
+    )
     if format == "csv":
         print(HEADER)
-    failed, told = False, None
+    failed, told, shown = False, None, []
     for result in results:
+        if output:
+            shown.append(result)
         if isinstance(result, Failure) or (result.video, result.id) != told:
             report(result)
         failed, told = failed or isinstance(result, Failure), (result.video, result.id)
@@ -42,4 +56,7 @@ def tag(
             print(json_line(result), flush=True)
         elif not isinstance(result, Failure):
             print(tag_row(result) if format == "csv" else tag_line(result), flush=True)
+    if output:
+        findings.write_tags(shown, output)
+        notice(f"Wrote {output}.")
     raise typer.Exit(failed)

@@ -1,6 +1,7 @@
 """Files of captions, lined up clip by clip."""
 
 import filecmp
+import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from clipsay.datasets import Clip, read_dataset
 from clipsay.datasets.messages import quote
+from clipsay.datasets.names import NameIndex, stem
 from clipsay.datasets.pairing import TOLERANCE, clear_pairs
 from clipsay.datasets.videos import as_typed, has_video, with_videos
 from clipsay.errors import DatasetError, VideoError
@@ -33,12 +35,13 @@ class Verdict(BaseModel):
     warning: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Said:
     system: int
     caption: str | None
     verdict: Verdict
     error: str | None
+    reference: Clip | None = None
 
 
 @dataclass(eq=False)
@@ -46,11 +49,13 @@ class Row:
     clip: Clip
     said: list[Said] = field(default_factory=list)
 
+    @property
+    def reference(self) -> Clip | None:
+        return next((said.reference for said in self.said if said.reference), None)
+
 
 def read_system(path: Path, system: int) -> list[Row]:
-    clips = read_dataset(path, merge=False)
-    if not any(clip.captions or clip.error for clip in clips):
-        raise DatasetError(f"{path}: holds no captions")
+    clips = read_dataset(path, merge=False, captioned=True)
     rows: dict[str, Row] = {}
     for clip in clips:
         row, verdict = rows.setdefault(clip.id, Row(as_typed(clip, path))), _verdict(clip, path)
@@ -58,20 +63,59 @@ def read_system(path: Path, system: int) -> list[Row]:
     return list(rows.values())
 
 
-def lined_up(systems: Sequence[Sequence[Row]], videos: Path | None) -> list[Row]:
+def lined_up(
+    systems: Sequence[Sequence[Row]], references: Sequence[Clip], videos: Path | None
+) -> list[Row]:
     """In the first system's order, and then the clips that only later ones have."""
     rows: list[Row] = []
     with closing(Decoder()) as decoder:
         for own in systems:
-            clips = [row.clip for row in own]
-            clips = clips if videos is None else with_videos(clips, Path(videos))
-            new = {clip: Row(clip, row.said) for clip, row in zip(clips, own, strict=True)}
-            old = {row.clip: row for row in rows}
-            for clip, home in clear_pairs(list(new), list(old)):
-                if _is_same_file(clip, home) and _is_same_span(clip, home, decoder):
-                    _join(old[home], new.pop(clip))
-            rows += new.values()
+            new = _with_references(own, references, videos)
+            for row, home in _same_clips(new, rows):
+                fits = _is_same_file(row.clip, home.clip)
+                if row.said and fits and _is_same_span(row.clip, home.clip, decoder):
+                    _join(home, row)
+            rows += [row for row in new if row.said]
+    _lend_videos(rows)
     return rows
+
+
+def _with_references(
+    rows: Sequence[Row], references: Sequence[Clip], videos: Path | None
+) -> list[Row]:
+    """Shots that share their video's references get none, nor does any other ambiguity."""
+    clips = [row.clip for row in rows]
+    clips = clips if videos is None else with_videos(clips, Path(videos))
+    paired = dict(clear_pairs(clips, references))
+    return [
+        Row(clip, [replace(said, reference=paired.get(clip)) for said in row.said])
+        for clip, row in zip(clips, rows, strict=True)
+    ]
+
+
+def _same_clips(new: Sequence[Row], old: Sequence[Row]) -> list[tuple[Row, Row]]:
+    """By their references, which may know a clip by two names, and then by their own names."""
+    homes = {row.reference.id: row for row in old if row.reference}
+    pairs = [(row, home) for row in new if row.reference and (home := homes.get(row.reference.id))]
+    ours, theirs = ({row.clip: row for row in rows} for rows in (new, old))
+    return pairs + [(ours[a], theirs[b]) for a, b in clear_pairs(list(ours), list(theirs))]
+
+
+def _lend_videos(rows: Sequence[Row]) -> None:
+    """A clip with no video takes that of its references, or the one other file of its name."""
+    found = {os.path.abspath(row.clip.video or "") for row in rows if has_video(row.clip)}  # noqa: PTH100
+    index = NameIndex(([path], Path(path)) for path in found)
+    for row in rows:
+        if has_video(clip := row.clip):
+            continue
+        if row.reference and has_video(row.reference):
+            span = clip if clip.has_span else row.reference
+            row.clip = replace(clip, video=row.reference.video, start=span.start, end=span.end)
+        elif clip.video is None or stem(str(clip.video)) == stem(clip.names[0]):
+            strength, named = index.find(clip.names[:1])
+            # All of its path must agree: `cats/1.mp4` is not `dogs/1.mp4`.
+            if len(named) == 1 and strength >= 2 * clip.names[0].count("/"):
+                row.clip = replace(clip, video=named[0])
 
 
 def _is_same_file(one: Clip, other: Clip) -> bool:
@@ -96,7 +140,7 @@ def _is_same_span(one: Clip, other: Clip, decoder: Decoder) -> bool:
 
 
 def _join(row: Row, other: Row) -> None:
-    row.said += other.said
+    row.said, other.said = row.said + other.said, []
     if not has_video(row.clip) and has_video(other.clip):
         row.clip = replace(row.clip, video=other.clip.video)
 

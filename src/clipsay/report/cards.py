@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from clipsay.report.stills import Stills
 from clipsay.results import Word
+from clipsay.text.tagging import content_words
+
+Place = tuple[int, int]  # Where a word starts and ends in its caption.
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class Saying:
     note: str | None = None  # An error or a warning.
     system: int = 0
     scores: Mapping[str, float] = field(default_factory=dict)  # By label.
+    compared: bool = False  # Its words were looked for in references.
+    spans: Sequence[tuple[float, float]] = ()  # Of a label: when it is seen, and frames of that.
+    stills: Stills | None = None
 
 
 @dataclass(frozen=True)
@@ -35,24 +41,19 @@ class Card:
     sayings: Sequence[Saying]
     stills: Stills
     references: Sequence[str] = ()
+    remark: str | None = None  # The filter does not read it.
 
 
-def pieces(caption: str, words: Sequence[Word], hallucinated: Collection[str] = ()) -> list[Piece]:
+def pieces(
+    caption: str, words: Sequence[Word], hallucinated: Collection[Place] = ()
+) -> list[Piece]:
     """`words` are in the caption's order. One that the caption lacks is left out."""
-    marked: dict[tuple[int, int], Word] = {}
-    at = 0
-    for word in words:
-        if place := next(iter(_places(word.word, caption, at)), None):
-            marked[place], at = word, place[1]
-    for text in hallucinated:
-        for place in _places(text, caption):
-            marked.setdefault(place, Word(text, None, None))
-
+    marked = dict.fromkeys(hallucinated, Word("", None, None)) | _placed(caption, words)
     found, at = [], 0
     for (start, end), word in sorted(marked.items()):
         if start >= at:
-            wrong = word.word in hallucinated
-            found += [Piece(caption[at:start]), Piece(word.word, word.support, word.time, wrong)]
+            piece = Piece(caption[start:end], word.support, word.time, (start, end) in hallucinated)
+            found += [Piece(caption[at:start]), piece]
             at = end
     return [piece for piece in [*found, Piece(caption[at:])] if piece.text]
 
@@ -61,6 +62,14 @@ def evidence_times(sayings: Sequence[Saying]) -> set[float]:
     return {piece.time for each in sayings for piece in each.pieces if piece.time is not None}
 
 
-def _places(word: str, caption: str, start: int = 0) -> list[tuple[int, int]]:
-    whole_word = re.compile(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])")
-    return [match.span() for match in whole_word.finditer(caption, start)]
+def _placed(caption: str, words: Sequence[Word]) -> dict[Place, Word]:
+    """The tagger's own places, if it chose these words: in "can lift a can", only one is judged."""
+    tagged = content_words(caption) if words else []
+    if [each.text for each in tagged] == [word.word for word in words]:
+        return {(each.start, each.end): word for each, word in zip(tagged, words, strict=True)}
+    placed, at = {}, 0
+    for word in words:
+        whole_word = re.compile(rf"(?<![^\W_]){re.escape(word.word)}(?![^\W_])")
+        if match := whole_word.search(caption, at):
+            placed[match.span()], at = word, match.end()
+    return placed

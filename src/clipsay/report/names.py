@@ -2,17 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
-
-
-def short_names(paths: Sequence[Path]) -> list[str]:
-    """As few of each path's last parts as tell them all apart."""
-    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100
-    depth = 1
-    while len({each[-depth:] for each in parts}) < len(set(parts)):
-        depth += 1
-    return [Path(*each[-depth:]).as_posix() for each in parts]
 
 
 def without_roots(*groups: Iterable[str]) -> Callable[[str], str]:

@@ -29,6 +29,11 @@ class Run:
         return next(record for record in self.log if record["epoch"] == self.log[-1]["kept"])
 
     @property
+    def best(self) -> Mapping[str, float]:
+        """The epoch with the highest CIDEr. Training does not keep one that came too early."""
+        return max(self.log, key=lambda record: record["cider"])
+
+    @property
     def strategy(self) -> str:
         return self.settings.get("training.strategy", "unknown strategy").replace("_", " ")
 

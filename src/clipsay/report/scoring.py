@@ -1,17 +1,20 @@
 """Each system's scores against references, on the clips that every system has described."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clipsay.datasets import Clip
-from clipsay.datasets.pairing import clear_pairs
 from clipsay.errors import DatasetError
 from clipsay.metrics.evaluation import evaluate
 from clipsay.metrics.results import Evaluation
 from clipsay.metrics.suite import LABELS
-from clipsay.report.captions import Row
+from clipsay.report.captions import Row, Said
+from clipsay.report.cards import Place
+from clipsay.text.claims import Claim, support
+from clipsay.text.tagging import ContentWord, content_words
+from clipsay.text.vectors import word_vectors
 
 _FOR_EACH_CLIP = ("cider", "coaha", "faithfulness")
 
@@ -19,53 +22,79 @@ _FOR_EACH_CLIP = ("cider", "coaha", "faithfulness")
 @dataclass(frozen=True)
 class ClipScores:
     scores: Mapping[str, float]  # By label.
-    hallucinated: Sequence[str]
+    hallucinated: Sequence[Place] | None  # None if no metric looked at the words.
 
 
 @dataclass(frozen=True)
 class Scoring:
     evaluations: Sequence[Evaluation] = ()  # For each system.
-    references: Mapping[Row, Clip] = field(default_factory=dict)
-    per_clip: Mapping[tuple[Row, int], ClipScores] = field(default_factory=dict)  # And by system.
+    per_caption: Mapping[Said, ClipScores] = field(default_factory=dict)
 
 
 def score(
     rows: Sequence[Row],
     systems: int,
-    references: Sequence[Clip],
     metrics: str | None,
+    corpus: Path | None,
     vectors: Path | None,
 ) -> Scoring:
-    """Shots that share their video's references are left out, as is any other ambiguity."""
-    labelled = [replace(c, captions=tuple(filter(str.strip, c.captions))) for c in references]
-    row_of = {row.clip: row for row in rows}
-    pairs = clear_pairs(list(row_of), labelled)
-    paired = {row_of[own]: reference for own, reference in pairs if reference.captions}
-    said = {}
-    for row in paired:
-        captioned = [each for each in row.said if each.caption is not None]
-        if [each.system for each in captioned] == list(range(systems)):
-            said[row] = [each.caption or "" for each in captioned]
-    if not said:
+    described: dict[str, list[Said]] = {}
+    truth = {}
+    for row in rows:
+        for said in row.said:
+            if said.reference and said.reference.captions and said.caption is not None:
+                described.setdefault(said.reference.id, []).append(said)
+                truth[said.reference.id] = said.reference.captions
+    shared = {
+        name: sorted(each, key=lambda said: said.system)
+        for name, each in described.items()
+        if sorted(said.system for said in each) == list(range(systems))
+    }
+    if not shared:
         raise DatasetError(
             "--references: no clip has references of its own and exactly one caption in each file"
         )
 
-    truth = [paired[row].captions for row in said]
-    evaluations = [
-        evaluate(captions, truth, metrics=metrics, vectors=vectors)
-        for captions in zip(*said.values(), strict=True)
-    ]
-    per_clip = {
-        (row, system): _of_clip(record)
-        for system, evaluation in enumerate(evaluations)
-        for row, record in zip(said, evaluation.per_clip, strict=True)
-    }
-    return Scoring(evaluations, paired, per_clip)
+    references = [truth[name] for name in shared]
+    evaluations = []
+    per_caption: dict[Said, ClipScores] = {}
+    for system in zip(*shared.values(), strict=True):
+        captions = [said.caption for said in system]
+        found = evaluate(captions, references, metrics=metrics, corpus=corpus, vectors=vectors)
+        evaluations.append(found)
+        scores = map(_of_clip, found.per_clip, captions, references)
+        per_caption.update(zip(system, scores, strict=True))
+    return Scoring(evaluations, per_caption)
 
 
-def _of_clip(record: Mapping[str, Any]) -> ClipScores:
+def _of_clip(record: Mapping[str, Any], caption: str, references: Sequence[str]) -> ClipScores:
     scores = {LABELS[key]: record[key] for key in _FOR_EACH_CLIP if record.get(key) is not None}
+    if not record.keys() & {"unsupported", "hallucinated_objects"}:
+        return ClipScores(scores, None)
+    words = content_words(caption)
     # COAHA also names synonyms of the references' words, so faithfulness's list comes first.
-    by_coaha = [*record.get("hallucinated_objects", ()), *record.get("hallucinated_actions", ())]
-    return ClipScores(scores, record.get("unsupported", by_coaha))
+    if "unsupported" in record:
+        flagged = _unsupported(words, record["unsupported"], references)
+    else:
+        named = {"object": record["hallucinated_objects"], "action": record["hallucinated_actions"]}
+        flagged = {_claim(word) for word in words if word.text in named.get(word.kind, ())}
+    return ClipScores(scores, [(word.start, word.end) for word in words if _claim(word) in flagged])
+
+
+def _unsupported(
+    words: Sequence[ContentWord], spellings: Sequence[str], references: Sequence[str]
+) -> set[Claim]:
+    """Faithfulness gives only spellings, and "orange" may be both a colour and a fruit."""
+    flagged = set()
+    for spelling, count in Counter(spellings).items():
+        claims = sorted({_claim(word) for word in words if word.text == spelling})
+        if len(claims) > count:
+            known = [_claim(word) for text in references for word in content_words(text)]
+            vectors = word_vectors(claim.lemma for claim in [*claims, *known])
+            claims.sort(key=support(claims, known, vectors).__getitem__)
+        flagged.update(claims[:count])
+    return flagged
+
+
+def _claim(word: ContentWord) -> Claim:
+    return Claim(word.lemma, word.kind)

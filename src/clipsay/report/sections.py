@@ -4,25 +4,45 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from clipsay.datasets import Clip
+from clipsay.datasets.names import short_names
 from clipsay.metrics.results import Evaluation
 from clipsay.progress import notice
 from clipsay.report.captions import Row
+from clipsay.report.cards import Card, Piece, Saying
 from clipsay.report.charts import Chart
 from clipsay.report.figures import Study, confidence_chart, learning_curves, study
 from clipsay.report.gallery import gallery
-from clipsay.report.names import short_names, without_roots
+from clipsay.report.names import without_roots
 from clipsay.report.runs import Run, differences
 from clipsay.report.scoring import Scoring
 
 
 @dataclass(frozen=True)
 class Captions:
-    systems: Sequence[str]
-    cards: Sequence[Mapping[str, Any]]  # As the page's script reads them.
-    evaluations: Sequence[Evaluation]  # For each system, if there are references.
+    cards: Sequence[Card]
+    systems: Sequence[str] = ()  # Of the files that the cards came from, if any.
+    evaluations: Sequence[Evaluation] = ()  # For each system, if there are references.
+    heading: str = "Captions"
+    order: str = "As in the file"
+
+    @property
+    def sayings(self) -> list[Saying]:
+        return [saying for card in self.cards for saying in card.sayings]
+
+    @property
+    def judged(self) -> list[Piece]:
+        """The words that have a support."""
+        return [
+            piece for each in self.sayings for piece in each.pieces if piece.support is not None
+        ]
+
+    @property
+    def data(self) -> dict[str, object]:
+        """As the page's script reads it."""
+        cards = list(map(asdict, self.cards))
+        return {"systems": self.systems, "referenced": bool(self.evaluations), "cards": cards}
 
 
 @dataclass(frozen=True)
@@ -38,8 +58,7 @@ class Training:
 
 
 def captions_section(files: Sequence[Path], rows: Sequence[Row], scoring: Scoring) -> Captions:
-    cards = list(map(asdict, gallery(rows, scoring)))
-    return Captions(short_names(files), cards, scoring.evaluations)
+    return Captions(gallery(rows, scoring), short_names(files), scoring.evaluations)
 
 
 def training_section(

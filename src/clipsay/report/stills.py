@@ -2,18 +2,27 @@
 
 import base64
 import io
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from PIL import Image
 
+from clipsay.cores import cores
 from clipsay.datasets import Clip
 from clipsay.errors import VideoError
-from clipsay.video import Decoder, Footage, Sampling
+from clipsay.progress import track
+from clipsay.video import Decoder, Frames, Sampling
 from clipsay.video.footage import Pixels
 
+Item = TypeVar("Item")
+Drawn = TypeVar("Drawn")
+
 STRIP = 4  # As many as the default model reads, so its evidence is among them.
+SIDE = 320  # The longer side of a picture, in pixels.
+_MOST_DECODERS = 8
 _INSTANT = 0.01  # Seconds. Times this close are of one frame.
 
 
@@ -29,11 +38,19 @@ class Stills:
     evidence: Sequence[Still] = ()  # At other times that were asked for.
     aspect: float = 16 / 9
     fault: str | None = None  # Why there are none.
+    best: float | None = None  # The time of one in the strip that stands out.
 
 
-def side_for(cards: int) -> int:
-    """The longer side of a picture, in pixels. A long page gets smaller ones."""
-    return 320 if cards <= 300 else 160
+def illustrated(items: Sequence[Item], draw: Callable[[Item, Decoder, int], Drawn]) -> list[Drawn]:
+    """Draws several at once. `draw` is given the pictures' side, which is less on a long page."""
+    side = SIDE if len(items) <= 300 else SIDE // 2
+    pool = ThreadPoolExecutor(min(cores(), _MOST_DECODERS))
+    with closing(Decoder()) as decoder:
+        try:
+            drawn = pool.map(lambda item: draw(item, decoder, side), items)
+            return list(track(drawn, "Taking frames", len(items)))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def take_stills(
@@ -45,27 +62,39 @@ def take_stills(
         strip = decoder.sample(video, [Sampling(count, side)], clip.start, clip.end)
     except VideoError as error:
         return Stills(fault=str(error).removeprefix(f"{video}: "))
-    [taken], evidence = (frames.times for frames in strip.frames.values()), []
+    [taken], aspect = strip.frames.values(), strip.aspect or Stills.aspect
+    evidence = []
     for time in sorted(times):
-        if abs(taken - time).min() > _INSTANT:
+        if abs(taken.times - time).min() > _INSTANT:
             with suppress(VideoError):  # The video may have been trimmed since.
                 span = max(0, time - _INSTANT), time + _INSTANT
-                evidence.append(decoder.sample(video, [Sampling(1, side)], *span))
-    aspect = strip.aspect or Stills.aspect
-    return Stills(_encoded([strip], aspect), _encoded(evidence, aspect), aspect)
+                [frame] = decoder.sample(video, [Sampling(1, side)], *span).frames.values()
+                evidence += encoded(frame, aspect, side)
+    return Stills(encoded(taken, aspect, side), evidence, aspect)
 
 
-def _encoded(spans: Sequence[Footage], aspect: float) -> list[Still]:
+def chosen_stills(stills: Sequence[Still], times: Collection[float], aspect: float) -> Stills:
+    """As `take_stills`, from pictures that were taken earlier."""
+    strip = spread(stills, STRIP)
+    nearest = {min(stills, key=lambda still: abs(still.time - time)) for time in times}
+    return Stills(strip, sorted(nearest - set(strip), key=lambda still: still.time), aspect)
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """The middle one of each of `most` equal parts."""
+    count = min(most, len(items))
+    return [items[(2 * at + 1) * len(items) // (2 * count)] for at in range(count)]
+
+
+def encoded(frames: Frames, aspect: float, side: int) -> list[Still]:
+    width, height = (max(1, round(side * min(1, share))) for share in (aspect, 1 / aspect))
     return [
-        Still(round(time, 3), _data_url(square, aspect))
-        for span in spans
-        for frames in span.frames.values()
+        Still(round(time, 3), _data_url(square, width, height))
         for time, square in zip(frames.times.tolist(), frames.pixels, strict=True)
     ]
 
 
-def _data_url(square: Pixels, aspect: float) -> str:
-    width, height = (max(1, round(len(square) * min(1, share))) for share in (aspect, 1 / aspect))
+def _data_url(square: Pixels, width: int, height: int) -> str:
     picture = Image.fromarray(square).resize((width, height), Image.Resampling.BILINEAR)
     picture.save(file := io.BytesIO(), "WEBP", quality=60, method=1)
     return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from clipsay.datasets import is_dataset, read_dataset
+from clipsay.datasets import Clip, is_dataset, read_dataset
 from clipsay.datasets.messages import first_few
 from clipsay.errors import DatasetError, UsageError
 from clipsay.inputs import Paths, StrPath, as_paths
@@ -14,12 +15,13 @@ from clipsay.report.captions import Row, lined_up, read_system
 from clipsay.report.pages import render
 from clipsay.report.runs import Run, find_runs
 from clipsay.report.scoring import Scoring, score
-from clipsay.report.sections import captions_section, training_section
+from clipsay.report.sections import Captions, Training, captions_section, training_section
 from clipsay.storage import atomic, writing
 
 _EXPECTED = (
     "expected a run's folder from `clipsay train`, with an epoch done, "
-    "or a file of captions, as from `clipsay caption --output FILE.jsonl`"
+    "a file of captions, as from `clipsay caption --output FILE.jsonl`, "
+    "or a folder of videos with NAME.txt beside each"
 )
 _OURS = b'<meta name="generator" content="clipsay '
 
@@ -29,41 +31,58 @@ def write_report(
     output: StrPath,
     *,
     references: StrPath | None = None,
+    val: StrPath | None = None,
     split: str | None = None,
+    val_split: str | None = None,
     ids: Path | None = None,
     videos: Path | None = None,
     features: Mapping[str, Path] | None = None,
     metrics: str | None = None,
+    corpus: Path | None = None,
     vectors: Path | None = None,
 ) -> None:
-    """Each path is a file of captions, a run's folder, or a folder of runs.
+    """Each path is a file or folder of captions, a run's folder, or a folder of runs.
 
-    `references` is a dataset, which scores the captions and gives the runs' models clips to
-    describe; `split` and `ids` choose among its clips. The rest are as in `evaluate` and `train`.
+    `references` scores the captions, and `val` gives the runs' models clips to describe. Given
+    alone, either does both. The rest are as in `evaluate` and `train`.
     """
-    _refuse_to_overwrite(output := Path(output))
+    refuse_to_overwrite(output := Path(output))
     files, runs = _sort(as_paths(paths))
+    if references and val and not (files and runs):
+        raise UsageError("--references is for captions and --val for runs, so one is not needed")
+    dataset = references or val
+    if not dataset and any([split, val_split, ids, features, metrics, corpus, vectors]):
+        options = "--split, --val-split, --ids, --features, --metrics, --corpus and --vectors"
+        raise UsageError(f"{options} need --references or --val")
+
     clips = []
-    if references is not None:
-        clips = read_dataset(Path(references), split=split, ids=ids, videos=videos)
-    elif split or ids or features or metrics or vectors:
-        raise UsageError("--split, --ids, --features, --metrics and --vectors need --references")
-    if runs and not split and len(splits := sorted({c.split for c in clips if c.split})) > 1:
-        raise UsageError(f"{references}: has the splits {first_few(splits)}; choose with --split")
+    if runs and (source := val or references):
+        chosen = val_split or (None if references and val else split)
+        clips = read_dataset(Path(source), split=chosen, ids=ids, videos=videos)
+        if not chosen and len(splits := sorted({c.split for c in clips if c.split})) > 1:
+            option = "--val-split" if files else "--split"
+            raise UsageError(f"{source}: has the splits {first_few(splits)}; choose with {option}")
     captions = None
     if files:
-        rows = lined_up(list(map(_read_system, files, range(len(files)))), videos)
-        scoring = score(rows, len(files), clips, metrics, vectors) if clips else Scoring()
+        truth = _read_references(Path(dataset), split, ids, videos) if dataset else []
+        rows = lined_up(list(map(_read_system, files, range(len(files)))), truth, videos)
+        scoring = score(rows, len(files), metrics, corpus, vectors) if truth else Scoring()
         captions = captions_section(files, rows, scoring)
     training = training_section(runs, clips, features or {}) if runs else None
-    scripts = ["cards.js", "report.js"] if files else []
+    write_page(output, output.stem, captions, training)
+
+
+def write_page(
+    output: Path, title: str, captions: Captions | None, training: Training | None = None
+) -> None:
+    scripts = ["cards.js", "filter.js", "report.js"] if captions else []
     sections = {"captions": captions, "training": training}
-    page = render("report.html", scripts, title=output.stem, labels=LABELS, **sections)
+    page = render("report.html", scripts, title=title, labels=LABELS, **sections)
     with atomic(output) as draft:
         draft.write_bytes(page.encode(errors="replace"))
 
 
-def _refuse_to_overwrite(output: Path) -> None:
+def refuse_to_overwrite(output: Path) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: a report's name must end in .html")
     with writing(output), suppress(FileNotFoundError), output.open("rb") as file:
@@ -72,23 +91,34 @@ def _refuse_to_overwrite(output: Path) -> None:
 
 
 def _sort(paths: Sequence[Path]) -> tuple[list[Path], list[Run]]:
-    files, runs = [], []
-    for path in dict.fromkeys(paths):
+    """Each once, however it was reached."""
+    files: dict[str, Path] = {}
+    runs: dict[str, Run] = {}
+    for path in paths:
         if not os.path.exists(path):  # noqa: PTH110
             raise DatasetError(f"{path}: does not exist; {_EXPECTED}")
-        if is_dataset(path):
-            files.append(path)
-        elif path.is_dir() and (found := find_runs(path)):
-            runs += found
+        if path.is_dir() and (found := find_runs(path)):
+            for run in found:
+                runs.setdefault(os.path.realpath(run.folder), run)
+        elif path.is_dir() or is_dataset(path):
+            files.setdefault(os.path.realpath(path), path)
         else:
             raise DatasetError(f"{path}: {_EXPECTED}")
     if not paths:
         raise UsageError(f"no paths: {_EXPECTED}")
-    return files, runs
+    return list(files.values()), list(runs.values())
 
 
-def _read_system(file: Path, system: int) -> list[Row]:
+def _read_references(
+    path: Path, split: str | None, ids: Path | None, videos: Path | None
+) -> list[Clip]:
+    clips = read_dataset(path, split=split, ids=ids, videos=videos, captioned=True)
+    return [replace(clip, captions=tuple(filter(str.strip, clip.captions))) for clip in clips]
+
+
+def _read_system(path: Path, system: int) -> list[Row]:
     try:
-        return read_system(file, system)
+        return read_system(path, system)
     except DatasetError as error:
-        raise DatasetError(f"{error}; {_EXPECTED}") from error
+        cause = str(error).partition("; expected")[0] if path.is_dir() else error
+        raise DatasetError(f"{cause}; {_EXPECTED}") from error

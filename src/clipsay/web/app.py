@@ -1,26 +1,25 @@
-"""The routes."""
+"""The app, and its documented routes."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import asdict
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, File, Form, Request, UploadFile
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse, Response
+from fastapi.responses import Response
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 import clipsay
 from clipsay.errors import ClipsayError, ModelError
 from clipsay.outputs.lines import json_line
-from clipsay.outputs.subtitles import subtitles
 from clipsay.pipeline.model import Model
-from clipsay.report.pages import render
 from clipsay.results import Caption, Failure
-from clipsay.web.desk import Desk, Question
-from clipsay.web.door import Door, error_response
+from clipsay.web import page
+from clipsay.web.admission import RequestLimits, error_response
 from clipsay.web.limits import Limits
+from clipsay.web.memory import RecentShots
+from clipsay.web.service import CaptionService, Upload
 from clipsay.web.uploads import UploadRoute
 from clipsay.web.worker import Worker
 
@@ -36,7 +35,6 @@ Captions = Annotated[
     list[str], Form(max_length=100, description="What to check. Give it up to 100 times.")
 ]
 
-_UNFRAMED = {"Content-Security-Policy": "frame-ancestors 'none'"}
 _ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"model": list[Caption | Failure], "description": "A list of the command's records."},
     400: {"description": "The form is malformed, or was cut off."},
@@ -60,13 +58,15 @@ def create_app(model: Model, limits: Limits | None = None) -> FastAPI:
         docs_url=None,  # Both stock viewers load their scripts from other hosts.
         redoc_url=None,
         exception_handlers=dict.fromkeys(
-            [HTTPException, RequestValidationError, ClipsayError], _explain
+            [HTTPException, RequestValidationError, ClipsayError, ClientDisconnect], _explain
         ),
     )
-    app.state.limits = limits or Limits()
-    app.state.desk, app.state.worker = Desk(model), Worker()
-    app.add_middleware(Door, app.state.limits)
+    app.state.limits = limits = limits or Limits()
+    app.state.service, app.state.worker = CaptionService(model), Worker()
+    app.state.recent = RecentShots(limits)
+    app.add_middleware(RequestLimits, limits, page.JSON_ROUTES)
     app.include_router(router)
+    app.include_router(page.router)
     return app
 
 
@@ -81,7 +81,8 @@ async def caption(
     end: End = None,
 ) -> Response:
     """Says what happens in a video."""
-    return await _records(request, Question(_name(video), start, end, shots, brief, detail))
+    upload = _upload(request, video, start, end)
+    return await _records(request, lambda service: service.caption(upload, shots, brief, detail))
 
 
 @router.post("/check", responses=_ANSWERS)
@@ -89,7 +90,8 @@ async def check(
     request: Request, video: Video, caption: Captions, start: Start = None, end: End = None
 ) -> Response:
     """Shows which words of a caption the video supports."""
-    return await _records(request, Question(_name(video), start, end, captions=caption))
+    upload = _upload(request, video, start, end)
+    return await _records(request, lambda service: service.check(upload, caption))
 
 
 @router.get("/health", response_description="The status, the version, and whether it can check.")
@@ -98,50 +100,21 @@ async def health() -> dict[str, object]:
     return {"status": "ok", "version": clipsay.__version__, "check": True}
 
 
-@router.get("/", include_in_schema=False)
-async def page(request: Request) -> Response:
-    values = {"megabytes": request.app.state.limits.megabytes}
-    html = render("page.html", ["cards.js", "page.js"], __package__, **values)
-    return HTMLResponse(html, headers=_UNFRAMED)
+def _upload(request: Request, video: UploadFile, start: float | None, end: float | None) -> Upload:
+    return Upload(request.state.upload, video.filename or "video", start, end)
 
 
-@router.get("/docs", include_in_schema=False)
-async def docs(request: Request) -> Response:
-    values = {"api": request.app.openapi(), "url": request.base_url}
-    return HTMLResponse(render("docs.html", [], __package__, **values))
-
-
-@router.post("/cards", include_in_schema=False)
-async def cards(
-    request: Request,
-    video: Video,
-    caption: Annotated[str | None, Form()] = None,
-    start: Start = None,
-    end: End = None,
+async def _records(
+    request: Request, job: Callable[[CaptionService], list[Caption | Failure]]
 ) -> Response:
-    """For the page: a video's shots, or a checked caption, with frames and subtitles."""
-    question = Question(_name(video), start, end, True, captions=[caption] if caption else ())
-    job = partial(request.app.state.desk.illustrate, question)
-    found = await request.app.state.worker.run(request, job)
-    _require_a_caption(results := [result for result, _ in found])
-    files = {"srt": subtitles(results, "srt"), "vtt": subtitles(results, "vtt")}
-    return JSONResponse({"cards": [asdict(card) for _, card in found], "subtitles": files})
-
-
-async def _records(request: Request, question: Question) -> Response:
-    job = partial(request.app.state.desk.answer, question)
-    _require_a_caption(results := await request.app.state.worker.run(request, job))
-    return Response(f"[{', '.join(map(json_line, results))}]", media_type="application/json")
-
-
-def _require_a_caption(results: Sequence[Caption | Failure]) -> None:
+    service = request.app.state.service
+    results = await request.app.state.worker.run(
+        request, lambda _: job(service), service.model.close
+    )
     failures = [result for result in results if isinstance(result, Failure)]
     if failures and len(failures) == len(results):
         raise HTTPException(422, failures[0].error)
-
-
-def _name(video: UploadFile) -> str:
-    return video.filename or "video"
+    return Response(f"[{', '.join(map(json_line, results))}]", media_type="application/json")
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -157,5 +130,5 @@ async def _explain(request: Request, error: Exception) -> Response:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
-    app.state.desk.close()
+    app.state.service.close()
     app.state.worker.close()

@@ -31,29 +31,34 @@ function nearestStill(stills, time) {
 // With `seek`, here and below, what stands for a moment is a button that goes there.
 function drawStrip(stills, seek) {
   if (stills.fault) return element("p", { className: "faint" }, `No frames: ${stills.fault}.`);
+  if (!stills.strip.length) return "";
   const frames = stills.strip.map(({ time, url }) => {
     const image = element("img", { src: url, alt: `Frame at ${clock(time)}` });
     image.style.aspectRatio = stills.aspect;
     const frame = seek ? element("button", { onclick: () => seek(time) }) : element("div");
     frame.append(image, element("span", { ariaHidden: "true" }, clock(time)));
     frame.dataset.time = time;
+    frame.classList.toggle("best", time === stills.best);
     return frame;
   });
   return element("div", { className: "strip" }, ...frames);
 }
 
-function drawSaying(saying, stills, { system, seek } = {}) {
+function drawSaying(saying, stills, { system, seek, caveat } = {}) {
   const words = withPunctuation(saying.pieces.map((piece) => drawPiece(piece, stills, seek)));
   const facts = [
     system,
     saying.support !== null && `Support ${figure(saying.support)}`,
     ...Object.entries(saying.scores).map(([label, score]) => `${label} ${score.toFixed(1)}`),
+    saying.spans.map(([start, end]) => span({ start, end })).join(", "),
+    caveat,
   ];
   return element(
     "div",
     { className: "saying" },
     element("p", { className: "faint" }, facts.filter(Boolean).join(" · ")),
     element("p", { className: "caption" }, ...words),
+    saying.stills && drawStrip(saying.stills),
     saying.note && element("p", { className: "fault" }, `⚠ ${saying.note}`),
   );
 }
@@ -70,7 +75,8 @@ function withPunctuation(drawn) {
 
 function drawPiece({ text, support, time, hallucinated }, stills, seek) {
   if (support === null && !hallucinated) return text;
-  const word = element(time === null ? "span" : "button", { className: "word" });
+  const word = time === null ? element("span") : element("button", { type: "button" });
+  word.className = "word";
   word.append(hallucinated ? element("s", {}, text) : text);
   const facts = [
     support !== null && `support ${figure(support)}`,

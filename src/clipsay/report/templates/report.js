@@ -1,35 +1,53 @@
 // Filters and sorts all the cards, and draws only a page of them at a time.
 
 const PAGE = 50;
-const { systems, cards } = JSON.parse(byId("data").textContent);
+const { systems, referenced, cards } = JSON.parse(byId("data").textContent);
 const [list, more, filter, order] = ["cards", "more", "filter", "order"].map(byId);
-const folded = (text) => text.normalize("NFC").toLowerCase();
 
 // Each gives a card's rank, least first. A card that has none comes last.
 const RANKS = {
   file: () => 0,
-  support: (card) => Math.min(...card.sayings.map((saying) => saying.support ?? Infinity)),
-  hallucinated: (card) =>
-    -card.sayings.flatMap((saying) => saying.pieces).filter((piece) => piece.hallucinated).length,
+  support: ({ sayings }) => Math.min(...sayings.flatMap(supportsOf)),
+  hallucinated: ({ sayings }) =>
+    sayings.some((saying) => saying.compared)
+      ? -sayings.flatMap((saying) => saying.pieces).filter((piece) => piece.hallucinated).length
+      : Infinity,
 };
 
 for (const card of cards) {
   const said = card.sayings.flatMap((saying) => [wording(saying), saying.note ?? ""]);
   card.text = folded([card.name, ...said].join("\n"));
 }
-let chosen = cards;
+let chosen = cards, patterns = [];
+
+// The caption's own, or else its words'.
+function supportsOf({ support, pieces }) {
+  return support === null ? pieces.flatMap((piece) => piece.support ?? []) : [support];
+}
+
+// Or a caption that nothing has looked at would pass for one with nothing wrong.
+function caveatOf(saying) {
+  if (!saying.pieces.length) return !saying.note && "No caption";
+  if (!systems.length) return false; // Hits and tags.
+  const unseen = [!supportsOf(saying).length && "the video", referenced && !saying.compared && "the references"];
+  return unseen.some(Boolean) && `Words not checked against ${unseen.filter(Boolean).join(" or ")}`;
+}
 
 function drawCard(card) {
-  const sayings = card.sayings.map((saying) =>
-    drawSaying(saying, card.stills, { system: systems.length > 1 && systems[saying.system] }),
-  );
+  const sayings = card.sayings.map((saying) => {
+    const system = systems.length > 1 && systems[saying.system];
+    return drawSaying(saying, card.stills, { system, caveat: caveatOf(saying) });
+  });
+  const absent = systems.filter((_, at) => !card.sayings.some((saying) => saying.system === at));
+  const remark = card.remark ?? (absent.length && `Not in ${absent.join(", ")}`);
   const timed = card.start !== null || card.end !== null;
-  return element(
+  const drawn = element(
     "article",
     { className: "panel", tabIndex: -1 },
     element("h3", {}, element("bdi", {}, card.name), timed && element("small", {}, ` ${span(card)}`)),
     drawStrip(card.stills),
-    element("div", { className: "sayings" }, ...sayings),
+    sayings.length && element("div", { className: "sayings" }, ...sayings),
+    remark && element("p", { className: "remark faint" }, remark),
     card.references.length &&
       element(
         "details",
@@ -38,6 +56,8 @@ function drawCard(card) {
         element("ul", {}, ...card.references.map((text) => element("li", {}, text))),
       ),
   );
+  if (patterns.length) for (const text of drawn.querySelectorAll("bdi, .caption, .fault")) markMatches(text, patterns);
+  return drawn;
 }
 
 function drawMore() {
@@ -51,8 +71,8 @@ function drawMore() {
 }
 
 function choose() {
-  const terms = folded(filter.value).split(/\s+/);
-  chosen = cards.filter((card) => terms.every((term) => card.text.includes(term)));
+  patterns = patternsOf(filter.value);
+  chosen = cards.filter((card) => patterns.every((pattern) => card.text.search(pattern) >= 0));
   const ranks = new Map(chosen.map((card) => [card, RANKS[order.value](card)]));
   chosen.sort((a, b) => ranks.get(a) - ranks.get(b) || 0);
   hideEvidence();
@@ -60,6 +80,12 @@ function choose() {
   drawMore();
 }
 
-filter.oninput = order.onchange = choose;
+// A browser would refill the controls after Back without telling the list, so the page does it.
+filter.oninput = order.onchange = () => {
+  choose();
+  history.replaceState({ filter: filter.value, order: order.value }, "");
+};
 more.onclick = () => drawMore().focus();
+filter.value = history.state?.filter ?? "";
+for (const option of order.options) option.selected = option.value === history.state?.order;
 choose();

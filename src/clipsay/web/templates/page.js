@@ -1,179 +1,330 @@
-// The video plays from the user's own disk. The server gets it only to describe or check it.
+// The dropped videos: captions them one at a time, checks captions, and offers the results.
 
-const [player, standIn, picker, verdict] = ["player", "stand-in", "file", "verdict"].map(byId);
-let file, shots = [], current = -1;
-let origin = 0; // The player keeps a file's own timestamps, but captions count from its start.
-let captioning = new AbortController(), checking = new AbortController();
+const [picker, length, verdict, videoList] = ["file", "length", "verdict", "videos"].map(byId);
+const MEGABYTES = Number(picker.dataset.megabytes);
+const VIDEO_NAME = new RegExp(picker.dataset.suffix, "i");
 
-// Not fetch, which cannot tell how much it has sent.
-function ask(fields, signal) {
-  const [body, request, bar] = [new FormData(), new XMLHttpRequest(), byId("sent")];
-  for (const field of Object.entries({ video: file, ...fields })) body.append(...field);
-  request.open("POST", "cards");
-  request.responseType = "json";
-  request.upload.onprogress = ({ loaded, total }) =>
-    Object.assign(bar, { value: loaded / total, hidden: loaded === total });
-  request.onloadend = () => (bar.hidden = true);
-  signal.onabort = () => request.abort();
-  return new Promise((resolve, reject) => {
-    request.onload = () => {
-      const answer = request.response ?? { error: request.statusText };
-      answer.error === undefined ? resolve(answer) : reject(new Error(answer.error));
-    };
-    request.onerror = request.onabort = () =>
-      reject(new Error("The server cannot be reached, or the file cannot be read."));
-    request.send(body);
-  });
-}
+// A video has a job for each length that was asked of it. A job's state is "waiting", "running",
+// "done", "stopped" (it can continue) or "failed".
+let videos = [];
+let shown = null;
+let dropped = new Set(); // The first of these to get a caption is shown.
+let running = null; // { video, job, controller }
+let checking = new AbortController();
+const entries = new WeakMap(); // Each video's button in the list.
+
+const jobOf = (video) => (video.jobs[length.value] ??= { state: "waiting", cards: [], records: [] });
+const withState = (...states) => videos.filter((video) => states.includes(jobOf(video).state));
+const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+const withoutExtension = (name) => name.split("/").at(-1).replace(/(.)\.[^.]*$/, "$1");
 
 function tell(place, text, isFault) {
-  const message = element("span", { className: isFault ? "fault" : "" }, isFault ? `⚠ ${text}` : text);
-  place.replaceChildren(message);
+  place.replaceChildren(element("span", { className: isFault ? "fault" : "faint" }, isFault ? `⚠ ${text}` : text));
 }
 
-function pointAt(node, property, blob) {
-  URL.revokeObjectURL(node[property]);
-  node[property] = URL.createObjectURL(blob);
+// Taking files
+
+// Of { file, name }. As in the command, a folder gives only its videos, and nothing hidden.
+function add(found) {
+  const isLoose = ({ name }) => !name.includes("/");
+  const visible = found.filter((each) => isLoose(each) || !each.name.includes("/."));
+  const wanted = visible.filter((each) => isLoose(each) || VIDEO_NAME.test(each.name));
+  byId("notice").replaceChildren();
+  if (!wanted.length) return tell(byId("notice"), "That folder holds no videos.", true);
+  const others = visible.length - wanted.length;
+  if (others) tell(byId("notice"), `Passed over ${counted(others, "other file")} in the folder.`);
+
+  const order = new Intl.Collator(undefined, { numeric: true });
+  const known = new Map(videos.map((video) => [video.id, video]));
+  dropped = new Set();
+  for (const { file, name } of wanted.sort((a, b) => order.compare(a.name, b.name))) {
+    const id = JSON.stringify([name, file.size, file.lastModified]);
+    if (!known.has(id)) known.set(id, { id, name, jobs: {} });
+    const video = Object.assign(known.get(id), { file });
+    if (["stopped", "failed"].includes(jobOf(video).state)) jobOf(video).state = "waiting";
+    dropped.add(video);
+  }
+  videos = [...known.values()];
+  const captioned = [...dropped].find((video) => jobOf(video).cards.length);
+  if (captioned) show(captioned, { reload: true });
+  // The newest videos go first. The one that they interrupt continues after them.
+  else if (wanted.some(({ name }) => VIDEO_NAME.test(name)) && !dropped.has(running?.video)) interrupt();
+  drawVideos();
+  captionAll();
 }
 
-async function describe(chosen) {
-  if (!chosen) return;
-  captioning.abort();
-  checking.abort();
-  const { signal } = (captioning = new AbortController());
-  [file, shots, current] = [chosen, [], -1];
-  player.pause();
-  hideEvidence();
-  verdict.replaceChildren();
-  byId("result").hidden = true;
+async function filesUnder(entry) {
+  const name = entry.fullPath.slice(1);
+  if (entry.isFile) return [{ name, file: await new Promise((...done) => entry.file(...done)) }];
+  const [reader, children] = [entry.createReader(), []];
+  for (let some; (some = await new Promise((...done) => reader.readEntries(...done))).length; ) {
+    children.push(...some);
+  }
+  return (await Promise.all(children.map(filesUnder))).flat();
+}
+
+async function takeDrop({ items }) {
+  const each = [...items]
+    .filter((item) => item.kind === "file")
+    .map((item) => {
+      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+      return entry?.isDirectory ? filesUnder(entry) : [{ file, name: file.name }];
+    });
   try {
-    const limit = Number(picker.dataset.megabytes);
-    if (file.size > limit * 1e6) throw new Error(`${file.name}: is over the limit of ${limit} MB`);
-    tell(byId("status"), `Describing ${file.name}…`);
-    present(await ask({}, signal));
+    add((await Promise.all(each)).flat());
   } catch (error) {
-    if (!signal.aborted) tell(byId("status"), error.message, true);
+    tell(byId("notice"), `That folder cannot be read: ${error.message}`, true);
   }
 }
 
-function present({ cards, subtitles }) {
-  shots = cards.filter((card) => card.start !== null);
-  const count = shots.length === 1 ? "1 caption" : `${shots.length} captions`;
-  tell(byId("status"), `${file.name}: ${count}`);
-  byId("timeline").replaceChildren(...shots.map(drawSegment));
-  byId("shots").replaceChildren(...cards.map(drawShot));
-  byId("scope").hidden = shots.length === 1;
-  for (const [format, text] of Object.entries(subtitles)) {
-    pointAt(byId(format), "href", new Blob([text], { type: "text/plain" }));
-    byId(format).download = `${file.name.replace(/\.[^.]*$/, "")}.${format}`;
+// Captioning
+
+async function captionAll() {
+  if (running) return;
+  for (let waiting; (waiting = withState("waiting")).length; ) {
+    const video = waiting.find((each) => dropped.has(each)) ?? (waiting.includes(shown) ? shown : waiting[0]);
+    running = { video, job: jobOf(video), controller: new AbortController() };
+    await caption(running);
+    running = null;
+    drawEntryOf(video);
   }
-  player.replaceChildren();
-  setPlayable(true);
-  pointAt(player, "src", file);
-  byId("result").hidden = false;
-  follow(shots[0].start);
+  drawStatus();
 }
 
-function begin() {
-  origin = player.currentTime;
-  const track = element("track", { default: true, kind: "subtitles", label: "What happens" });
-  track.onload = () => {
-    for (const cue of [...track.track.cues]) {
-      Object.assign(cue, { endTime: cue.endTime + origin, startTime: cue.startTime + origin });
-    }
+const interrupt = () => running?.controller.abort();
+
+async function caption({ video, job, controller: { signal } }) {
+  const report = (doing, share) => signal.aborted || drawStatus(`${doing} ${video.name}…`, share);
+  const end = (state, error) => {
+    Object.assign(job, { state, error });
+    if (error) tell(byId("notice"), error, true);
   };
-  player.replaceChildren(track);
-  track.src = byId("vtt").href;
-  track.track.mode = "showing";
-  if (player.hidden || isBusy()) return;
-  if (!matchMedia("(prefers-reduced-motion)").matches) player.play().catch(() => {});
-}
-
-// Playing on would replace or scroll away what has the keyboard, or change "this shot" mid-sentence.
-const isBusy = () => document.querySelector("#claim:focus, :is(#now, #shots) :focus-visible");
-const percent = (time) => `${(100 * Math.min(time / shots.at(-1).end, 1)).toFixed(3)}%`;
-// A little way in, because a frame that straddles the cut belongs to the shot before.
-const goTo = (shot) => seek(Math.min(shot.start + 0.05, (shot.start + shot.end) / 2));
-
-function drawSegment(shot) {
-  const text = wording(shot.sayings[0]);
-  const ariaLabel = `${span(shot)}: ${text}`;
-  // The list has the same buttons, so the keyboard need not pass through them twice.
-  const segment = element("button", { ariaLabel, title: text, tabIndex: -1 }, text);
-  segment.onclick = () => goTo(shot);
-  Object.assign(segment.style, { left: percent(shot.start), width: percent(shot.end - shot.start) });
-  return segment;
-}
-
-function drawShot(card) {
-  const when = element("button", { className: "when", onclick: () => goTo(card) }, span(card));
-  const saying = drawSaying(card.sayings[0], card.stills, { seek: inspect });
-  return element("li", {}, card.start !== null && when, saying);
-}
-
-function seek(time, still) {
-  player.currentTime = origin + time;
-  follow(time, still);
-}
-
-function inspect(time, still) {
-  player.pause();
-  hideEvidence();
-  seek(time, still);
-  (player.hidden ? standIn : player).scrollIntoView({ block: "nearest" });
-}
-
-function follow(time, still) {
-  if (!shots.length) return;
-  const at = Math.max(0, shots.findLastIndex((shot) => shot.start <= time));
-  byId("playhead").style.left = percent(time);
-  if (player.hidden) standIn.firstElementChild.src = (still ?? nearestStill(shots[at].stills, time))?.url ?? "";
-  if (at === current) return;
-  current = at;
-  byId("now").replaceChildren(drawStrip(shots[at].stills, inspect));
-  for (const list of [byId("timeline"), byId("shots")]) {
-    [...list.children].forEach((item, place) => (item.ariaCurrent = place === at));
+  const start = job.cards.at(-1)?.end ?? 0;
+  if (start > video.duration - 0.001) return end("done");
+  if (!video.file) return end("failed", `${video.name}: drop it again to caption it`);
+  if (video.file.size > MEGABYTES * 1e6) return end("failed", `${video.name}: is over the limit of ${MEGABYTES} MB`);
+  end("running");
+  drawEntryOf(video);
+  report("Uploading", 0);
+  try {
+    await post("captions", { video: video.file, name: video.name, length: length.value, start }, {
+      signal,
+      onBusy: () => report("The server is busy. Waiting to send"),
+      onSent: (share) => (share < 1 ? report("Uploading", share) : report("Captioning")),
+      onLine: (event) => {
+        if (!event.card) return end(event.done ? "done" : "failed", event.error);
+        receive(video, job, event);
+        report("Captioning", event.card.end / event.duration);
+      },
+    });
+    if (job.state === "running") end("stopped", `${video.name}: the server stopped before its end`);
+  } catch (error) {
+    if (job.state !== "running") return;
+    if (signal.aborted) end("waiting");
+    else end(error.status ? "failed" : "stopped", `${video.name}: ${error.message}`);
   }
-  if (!player.paused) byId("shots").scrollTop = byId("shots").children[at].offsetTop;
 }
 
-function setPlayable(playable) {
-  player.hidden = !playable;
-  standIn.hidden = playable;
-  if (playable) return;
-  player.pause();
-  follow(shots[current]?.start);
+function receive(video, job, event) {
+  const at = job.cards.length - event.extends;
+  [job.cards[at], job.records[at]] = [event.card, event.record];
+  Object.assign(video, { duration: event.duration, recorded: event.recorded, start: job.cards[0].start });
+  job.key = event.key;
+  if (dropped.has(video) || !shown) show(video, { reload: true });
+  else if (video === shown) putShot(event.card, at, video.duration);
+  drawEntryOf(video);
 }
+
+// Drawing
+
+function show(video, { reload = video !== shown } = {}) {
+  const before = shown;
+  [shown, dropped] = [video, new Set()];
+  checking.abort();
+  verdict.replaceChildren();
+  byId("viewer").hidden = byId("words").hidden = false;
+  byId("name").textContent = video.name;
+  if (reload) {
+    byId("scope").value = "video";
+    loadVideo(video.file, video.start);
+  }
+  showShots(jobOf(video).cards, video.duration);
+  [before, video].forEach(drawEntryOf);
+}
+
+function drawVideos() {
+  videoList.hidden = videos.length < 2;
+  videoList.replaceChildren();
+  for (const video of videos) {
+    entries.set(video, element("button", { onclick: () => choose(video) }));
+    videoList.append(element("li", {}, entries.get(video)));
+    drawEntryOf(video);
+  }
+}
+
+// One that has no caption yet is captioned next, and shown then.
+function choose(video) {
+  if (video.duration) return show(video);
+  const { state, error } = jobOf(video);
+  if (state === "failed") return tell(byId("notice"), error, true);
+  dropped = new Set([video]);
+  if (state === "stopped") jobOf(video).state = "waiting";
+  captionAll();
+}
+
+function drawEntryOf(video) {
+  if (!entries.has(video)) return;
+  const { state, cards, error } = jobOf(video);
+  const unfinished = { waiting: "Waiting…", running: "Captioning…", stopped: "Stopped.", failed: `⚠ ${error}` }[state];
+  const summary = unfinished ?? wording(cards[0].sayings[0]) + (cards[1] ? ` (and ${cards.length - 1} more)` : "");
+  const about = element("span", { className: state === "failed" ? "fault" : "faint" }, summary);
+  entries.get(video).replaceChildren(element("bdi", {}, video.name), about);
+  entries.get(video).ariaCurrent = video === shown;
+  if (video !== shown) return;
+  byId("unfinished").textContent = unfinished ?? "";
+  byId("scope").hidden = cards.length < 2;
+  byId("check").hidden = byId("subtitles").hidden = !cards.length;
+}
+
+// With no `activity`, nothing is running. With no `share`, it is not known how much is done.
+function drawStatus(activity, share) {
+  const [done, stopped, failed] = ["done", "stopped", "failed"].map((state) => withState(state).length);
+  const captions = videos.reduce((sum, video) => sum + jobOf(video).cards.length, 0);
+  const several = videos.length > 1;
+  const outcome = [
+    `${several ? counted(videos.length, "video") : videos[0]?.name}: ${counted(captions, "caption")}`,
+    stopped && (several ? `${stopped} stopped` : "stopped"),
+    several && failed && `${failed} failed`,
+  ];
+  const place = several ? ` (${done + stopped + failed + 1} of ${videos.length})` : "";
+  const text = activity ? activity + place : outcome.filter(Boolean).join(", ");
+  if (byId("status").textContent !== text) byId("status").textContent = text;
+  share === undefined ? byId("progress").removeAttribute("value") : (byId("progress").value = share);
+  byId("toolbar").hidden = !videos.length;
+  byId("progress").hidden = byId("stop").hidden = !activity;
+  byId("continue").hidden = Boolean(activity) || !stopped;
+  byId("tables").hidden = !captions;
+}
+
+// Checking and downloading
 
 async function check(event) {
   event.preventDefault();
   checking.abort();
   const { signal } = (checking = new AbortController());
-  const { start, end } = shots[current];
-  const part = shots.length > 1 && byId("scope").value === "shot" ? { start, end } : {};
+  const [{ file, name }, { key }] = [shown, jobOf(shown)];
+  const chosen = byId("scope").value === "shot" ? [shots[current]] : shots;
+  const fields = { caption: byId("claim").value, start: chosen[0].start, end: chosen.at(-1).end };
+  const upload = (error) => {
+    if (error && error.status !== 410) throw error;
+    if (!file) throw new Error("The server no longer has this video. Drop it again.");
+    const onSent = (share) => tell(verdict, share < 1 ? `Uploading again, ${Math.floor(100 * share)}%…` : "Checking…");
+    return post("check-upload", { video: file, name, ...fields }, { signal, onSent });
+  };
   tell(verdict, "Checking…");
   try {
-    const [card] = (await ask({ caption: byId("claim").value, ...part }, signal)).cards;
-    const options = { system: span(card), seek: inspect };
-    verdict.replaceChildren(drawSaying(card.sayings[0], card.stills, options));
+    const card = JSON.parse(await (key ? post("check", { key, ...fields }, { signal }).catch(upload) : upload()));
+    verdict.replaceChildren(drawSaying(card.sayings[0], card.stills, { system: span(card), seek: inspect }));
   } catch (error) {
-    if (!signal.aborted) tell(verdict, error.message, true);
+    if (signal.aborted) return;
+    tell(verdict, error.message, true);
+  }
+  verdict.scrollIntoView({ block: "nearest" });
+}
+
+// A table also has a row for each video that is not done, so that it cannot pass for complete.
+function resultsOf(video) {
+  const [{ state, records, error }, { duration, recorded }] = [jobOf(video), video];
+  const cause = error ?? `${video.name}: was not captioned${records.length ? " to its end" : ""}`;
+  return { duration, recorded, records: state === "done" ? records : [...records, { video: video.name, error: cause }] };
+}
+
+async function download(format, results, name) {
+  try {
+    const href = URL.createObjectURL(await post("download", { format, videos: results }, { responseType: "blob" }));
+    element("a", { href, download: `${name}.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } catch (error) {
+    tell(byId("notice"), error.message, true);
   }
 }
 
-player.ontimeupdate = () => player.hidden || follow(player.currentTime - origin);
-player.onloadeddata = begin;
-player.onerror = () => setPlayable(false);
-player.onloadedmetadata = () => setPlayable(player.videoWidth > 0); // It may play only the sound.
+// Leaving and returning. A tab's storage cannot hold files, and has little room for frames.
+
+function remember() {
+  const state = { length: length.value, shown: videos.indexOf(shown), videos };
+  for (const withFrames of [true, false]) {
+    const kept = (key, value) => {
+      if (key === "stills" && !withFrames) return { strip: [], evidence: [] };
+      if (key === "state" && ["waiting", "running"].includes(value)) return "stopped";
+      return key === "file" ? undefined : value;
+    };
+    try {
+      return sessionStorage.setItem("clipsay", JSON.stringify(state, kept));
+    } catch {}
+  }
+}
+
+function recall() {
+  const state = JSON.parse(sessionStorage.getItem("clipsay"));
+  if (!state?.videos.length) return;
+  [videos, length.value] = [state.videos, state.length];
+  drawVideos();
+  drawStatus();
+  if (state.shown >= 0) show(videos[state.shown]);
+}
+
+function clear() {
+  interrupt();
+  checking.abort();
+  [videos, shown] = [[], null];
+  loadVideo(null, 0);
+  showShots([], 0);
+  byId("viewer").hidden = byId("words").hidden = true;
+  byId("notice").replaceChildren();
+  drawVideos();
+  drawStatus();
+}
+
+function setStates(from, state) {
+  for (const video of withState(...from)) jobOf(video).state = state;
+  drawVideos();
+}
+
+byId("stop").onclick = () => {
+  setStates(["waiting", "running"], "stopped");
+  interrupt();
+};
+byId("continue").onclick = () => {
+  byId("notice").replaceChildren();
+  setStates(["stopped"], "waiting");
+  captionAll();
+};
+byId("clear").onclick = clear;
+length.onchange = () => {
+  interrupt();
+  drawVideos();
+  if (shown) show(shown);
+  captionAll();
+};
+byId("tables").onclick = ({ target: { value } }) => value && download(value, videos.map(resultsOf), "captions");
+byId("subtitles").onclick = ({ target: { value } }) =>
+  value && download(value, [{ records: jobOf(shown).records }], withoutExtension(shown.name));
 byId("check").onsubmit = check;
-byId("result").addEventListener("focusin", () => isBusy() && player.pause());
-picker.onchange = () => {
-  describe(picker.files[0]);
-  picker.value = ""; // So that the same file can be chosen again.
+byId("claim").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  byId("check").requestSubmit();
+};
+picker.onchange = byId("folder").onchange = ({ target }) => {
+  if (target.files.length) add([...target.files].map((file) => ({ file, name: file.webkitRelativePath || file.name })));
+  target.value = ""; // So that the same files can be chosen again.
 };
 document.ondragover = document.ondragleave = document.ondrop = (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   byId("drop").classList.toggle("over", event.type === "dragover");
-  if (event.type === "drop") describe(event.dataTransfer.files[0]);
+  if (event.type === "drop") takeDrop(event.dataTransfer);
 };
+addEventListener("pagehide", remember);
+recall();
