@@ -22,6 +22,7 @@ from measuring import run
 
 from clipsay.video import Sampling, duration, sample, shots
 from clipsay.video.keyframes import KeyframeSampling
+from clipsay.video.reading import Reader
 
 FPS = 30
 SHOT = 6  # seconds
@@ -149,6 +150,9 @@ def measure_transitions(data, folder, command):
     for title, kinds in TRANSITIONS.items():
         joins = blend(video := folder / f"{title}.mp4", clips, kinds)
         compare_cuts(f"{title} between MSVD test clips at 180p", video, command, joins)
+        made = Reader().excerpts(video, 1, 10).found
+        overlaps = [max(min(e.end, b) - max(e.start, a) for e in made) for a, b in joins]
+        print(f"  split's clips keep clear of {sum(each < 1 / FPS for each in overlaps)} of them")
 
 
 def measure_still(data, folder, _):

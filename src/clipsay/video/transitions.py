@@ -7,18 +7,20 @@ of those two, as one kind of transition would make it. Movement leaves something
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clipsay.video.cuts import scene_change
+from clipsay.video.pushes import find_pushes
 from clipsay.video.snapshots import THUMBNAIL, Snapshot
 
 Floats = NDArray[np.float32]  # (frames, side, side, 3), or one frame
 
 _LENGTHS = (3, 4, 6, 9, 13, 19, 30)  # steps of the runs that are tried
+_QUICK = 6  # steps
 _LONGEST = 3.5  # seconds of one
 _BEYOND = 1.2  # seconds by which a transition may outlast the run that shows it
 _BATCH = 1.0  # seconds of runs that are tried together
@@ -32,7 +34,6 @@ _MEAN = np.full(3, 1 / 3, np.float32)  # over the colours; a product is faster t
 _NEW_SCENE = 0.42
 _BLEND_RESIDUAL, _EXACT_BLEND = 0.33, 0.1
 _WIPE_RESIDUAL, _EXACT_WIPE = 0.38, 0.12
-_PUSH_RESIDUAL = 0.3
 
 
 def mark_transitions(snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
@@ -84,38 +85,48 @@ class _Thumbnails:
 
 
 def _flag_runs(window: Sequence[Snapshot], lasts: range) -> None:
-    """For each of these, the shortest run up to it that is a transition."""
+    """The pushes that end at these, and for each the shortest run up to it that is a transition."""
     if not (moving := [last for last in lasts if window[last].motion]):
         return
     thumbnails = _Thumbnails(window)
+    for first, last in find_pushes(thumbnails.frames @ _MEAN):
+        if last in lasts and _are_two_scenes(*thumbnails.frames[[first, last]]):
+            _flag(window, first, last)
     for last in moving:
         for first in (last - length for length in _LENGTHS if length <= last):
-            flags = [snapshot.in_transition for snapshot in window[first : last + 1]]
-            holds_a_finished_one = any(flags) and not any([flags[0], *flags[-6:]])
-            if window[last].time - window[first].time > _LONGEST or holds_a_finished_one:
+            if _is_too_long(window[first : last + 1]):
                 break
             if _is_transition(thumbnails, first, last):
-                extent = _extent(window, thumbnails.frames, first, last)
-                for snapshot in _with_margins(window, *extent):
-                    snapshot.in_transition = True
+                _flag(window, *_extent(window, thumbnails.frames, first, last))
                 break
 
 
-def _with_margins(window: Sequence[Snapshot], first: int, last: int) -> Iterator[Snapshot]:
+def _is_too_long(run: Sequence[Snapshot]) -> bool:
+    """Or holds a boundary already. Only a quick transition, or a fade, is ever taken for a cut."""
+    flags = [snapshot.in_transition for snapshot in run]
+    holds_a_transition = any(flags) and not any([flags[0], *flags[-_QUICK:]])
+    holds_a_cut = any(snapshot.starts_shot for snapshot in run[1:]) and not (
+        len(run) <= _QUICK + 1 or any(map(_is_blank, run))
+    )
+    return run[-1].time - run[0].time > _LONGEST or holds_a_transition or holds_a_cut
+
+
+def _flag(window: Sequence[Snapshot], first: int, last: int) -> None:
     """Those between the two, a margin for easing, and any blanks beyond, but never past a cut."""
     margin = 0.05 + 0.25 * (window[last].time - window[first].time)
     start, end = window[first].time - margin, window[last].time + margin
-    yield from window[first + 1 : last]
+    for inside in window[first + 1 : last]:
+        inside.in_transition = True
     for before, after in reversed([*pairwise(window[: first + 2])]):
         reach = _BLANK if _is_blank(before) else 0
         if before.time <= start - reach or (after.starts_shot and not reach):
             break
-        yield before
+        before.in_transition = True
     for after in window[last:]:
         reach = _BLANK if _is_blank(after) else 0
         if after.time >= end + reach or (after.starts_shot and not reach):
             break
-        yield after
+        after.in_transition = True
 
 
 def _is_transition(thumbnails: _Thumbnails, first: int, last: int) -> bool:
@@ -124,12 +135,10 @@ def _is_transition(thumbnails: _Thumbnails, first: int, last: int) -> bool:
     if (likeness := thumbnails.likeness[first, last]) > 0.85:
         return False
     old, new = frames[first], frames[last]
-    if (difference := _distance(old, new)) < 2 or max(paces) > 0.9 * difference:
+    if (difference := _distance(old, new)) < 2 or max(paces) > 0.75 * difference:
         return False
-    if likeness < 0.6 and _is_push(thumbnails, first, last):
-        return _are_two_scenes(old, new)
     # Pixels go straight from old to new, but for what moves within the two scenes.
-    if sum(paces) > (4 if likeness < 0.6 else 1.5) * difference or max(paces) > 0.75 * difference:
+    if sum(paces) > (4 if likeness < 0.6 else 1.5) * difference:
         return False
     progress = _progress(frames[first : last + 1], old, new)
     middle = int(np.abs(progress - 0.5).argmin())
@@ -194,26 +203,6 @@ def _bands() -> NDArray[np.float32]:
     band = ((shapes - shapes.min(0)) / np.ptp(shapes, 0) * (_BANDS - 1e-3)).astype(int)
     members = (band[..., None] == np.arange(_BANDS)).reshape(len(band), -1)
     return np.asarray(members / np.maximum(members.sum(0), 1), np.float32)
-
-
-def _is_push(thumbnails: _Thumbnails, first: int, last: int) -> bool:
-    """The new picture pushes the old one out. Unlike a pan, it starts and stops at once."""
-    paces = thumbnails.paces
-    way = list(accumulate(paces[first:last]))
-    middle = first + min(range(len(way)), key=lambda step: abs(way[step] - way[-1] / 2))
-    around = paces[max(first - 4, 0) : first] + paces[last : last + 4]
-    is_abrupt = first > 0 and last < len(paces) and max(around) < paces[middle] / 2
-    if not is_abrupt or max(paces[first:last]) > 0.45 * way[-1]:
-        return False
-    old, between, new = thumbnails.frames[[first, middle + 1, last]]
-    best = np.inf
-    for axis in (0, 1):
-        for pair in ([old, new], [new, old]):
-            both = np.concatenate(pair, axis).swapaxes(0, axis)
-            for shift in range(THUMBNAIL // 4, 3 * THUMBNAIL // 4):
-                view = both[shift : shift + THUMBNAIL].swapaxes(0, axis)
-                best = min(best, _distance(view, between))
-    return best < _PUSH_RESIDUAL * min(_distance(between, old), _distance(between, new))
 
 
 def _extent(window: Sequence[Snapshot], frames: Floats, first: int, last: int) -> tuple[int, int]:
