@@ -79,9 +79,9 @@ def compare(model, port, videos):
         "http": lambda video: post(port, "/caption", video)[0]["caption"],
     }
     seconds = {video: {name: [] for name in ways} for video in videos}
-    order, deadline = list(ways), time.monotonic() + SECONDS
     for way in ways.values():
         way(videos[0])
+    order, deadline = list(ways), time.monotonic() + SECONDS
     while time.monotonic() < deadline:
         for video in videos:
             said = set()
