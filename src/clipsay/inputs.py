@@ -5,6 +5,7 @@ import math
 import os
 import reprlib
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -153,11 +154,11 @@ def _in_folder(
 def _passed_over(listing: Listing) -> str:
     """As in "3 files that are not videos (2 .jpg, 1 .txt), 1 excluded folder"."""
     counts = [f"{count} {kind}{'s' * (count > 1)}" for kind, count in listing.left_out.items()]
-    if total := listing.other_files.total():
+    if total := len(listing.other_files):
+        suffixes = Counter(path.suffix.lower() for path in listing.other_files)
         files = "file that is not a video" if total == 1 else "files that are not videos"
         kinds = [
-            f"{n} {repr(end)[1:-1] or 'with no extension'}"
-            for end, n in listing.other_files.most_common()
+            f"{n} {repr(end)[1:-1] or 'with no extension'}" for end, n in suffixes.most_common()
         ]
         counts.insert(0, f"{total} {files} ({', '.join(kinds[:8])}{', ...' * (len(kinds) > 8)})")
     return ", ".join(counts)

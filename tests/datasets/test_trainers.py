@@ -58,7 +58,7 @@ def test_every_layout_gives_the_same_clips(folder, capsys, layout):
 
 def test_what_is_amiss_in_a_folder_is_counted(folder, capsys):
     texts = {"a.txt": HOUSE, "b.txt": " \n", "x.txt": "?", "old/y.txt": "?", "._a.txt": "\0"}
-    root = folder(texts, ["a.mp4", "b.mp4", "c.mp4"])
+    root = folder(texts | {"#recycle/z.txt": "deleted"}, ["a.mp4", "b.mp4", "c.mp4"])
     assert [clip.captions for clip in read_dataset(root)] == [(HOUSE,), ("",), ()]
     assert capsys.readouterr().err.replace(f"clipsay: {root}: ", "").splitlines() == [
         "1 sidecar with no text ('b.txt')",

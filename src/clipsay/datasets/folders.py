@@ -8,7 +8,7 @@ from clipsay.datasets.columns import Record
 from clipsay.datasets.messages import counted, opened
 from clipsay.datasets.names import composed, stem
 from clipsay.datasets.records import clean_caption
-from clipsay.datasets.videos import videos_under
+from clipsay.datasets.videos import files_under
 from clipsay.errors import DatasetError
 from clipsay.progress import notice
 
@@ -21,8 +21,8 @@ _VIDEO_LISTS = ("videos.txt", "video.txt", "video_paths.txt")
 
 def read_folder(folder: Path) -> list[Clip] | Path:
     """The clips that `NAME.txt` sidecars describe, or else the file that lists the folder's."""
-    videos = videos_under(folder)
-    texts = _text_files(folder, videos)
+    videos, others = files_under(folder)
+    texts = sorted(path for path in others if path.suffix.lower() == ".txt")
     if sidecars := _sidecars(videos, texts):
         return _described(folder, {video: sidecars.get(video) for video in videos}, texts)
     lists = sorted(text for text in texts if text.parent == folder and _video_list(text))
@@ -66,19 +66,6 @@ def _video_list(captions: Path) -> Path | None:
 
 def _lines(text: str) -> list[str]:
     return [line for line in map(str.strip, text.split("\n")) if line]
-
-
-def _text_files(folder: Path, videos: Sequence[Path]) -> list[Path]:
-    """`rglob` follows no link, so the videos' own folders are listed too."""
-    found = set(folder.rglob("*.[tT][xX][tT]"))
-    for parent in {video.parent for video in videos}:
-        found.update(parent.glob("*.[tT][xX][tT]"))
-    return sorted(
-        path
-        for path in found
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )
 
 
 def _sidecars(videos: Sequence[Path], texts: Sequence[Path]) -> dict[Path, Path]:

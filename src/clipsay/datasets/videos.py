@@ -22,17 +22,19 @@ def as_typed(clip: Clip, file: Path) -> Clip:
     return from_here if has_video(from_here) else clip
 
 
-def videos_under(folder: Path) -> list[Path]:
-    from clipsay.video import find_videos  # Loads PyAV, which scoring a file must not pay for.
+def files_under(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The videos, and the other files."""
+    from clipsay.video.folders import Listing  # Loads PyAV, which scoring a file must not pay for.
 
-    return list(find_videos(folder))
+    listing = Listing(folder)
+    return listing.paths, listing.other_files
 
 
 def with_videos(clips: list[Clip], folder: Path) -> list[Clip]:
     """Looks under `folder` for each clip that has no file. One that is not there stays as it is."""
     if not folder.is_dir():
         raise DatasetError(f"{folder}: not a folder of videos")
-    index = NameIndex(([str(path.relative_to(folder))], path) for path in videos_under(folder))
+    index = NameIndex(([str(path.relative_to(folder))], path) for path in files_under(folder)[0])
     located, ambiguous = [], []
     for clip in clips:
         found = [] if has_video(clip) else index.find(every_name(clip))[1]

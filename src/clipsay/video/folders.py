@@ -31,7 +31,7 @@ class Listing:
         # A folder that cannot be read stands among the videos, so that none is lost in silence.
         self.paths: list[Path] = []
         self.unreadable: dict[Path, str] = {}  # The cause for each of those.
-        self.other_files = Counter[str]()  # By suffix.
+        self.other_files: list[Path] = []
         self.left_out = Counter[str]()  # By kind, as in "hidden video".
         self._exclude, self._root = exclude, Path(os.path.realpath(folder))
         self._seen: set[Path] = set()
@@ -73,7 +73,7 @@ class Listing:
             if VIDEO_SUFFIX.search(path.name) and not path.name.startswith("._"):
                 self.left_out["hidden video"] += 1
         elif not _is_video(path):
-            self.other_files[path.suffix.lower()] += 1
+            self.other_files.append(path)
         elif matches(path, self._exclude):
             self.left_out["excluded video"] += 1
         else:
