@@ -25,7 +25,7 @@ from shots import SHOT, encode, long_clips, repeat
 import clipsay
 from clipsay.datasets import read_dataset
 from clipsay.inputs import file_clip
-from clipsay.search import ranking, space
+from clipsay.search import space
 from clipsay.search.index import Index
 from clipsay.video import duration, shots
 
@@ -115,7 +115,7 @@ def fill_index(model, folder, files, shots):
 def measure_repeat(options):
     """Ranking alone: stand-in videos have no frames to check or caption."""
     for files in (100, 10_000):
-        with cold_cache() as cache, patch.object(ranking, "confirmed", unchecked):
+        with cold_cache() as cache, patch("clipsay.pipeline.model.confirmed", unchecked):
             (folder := cache / "videos").mkdir()
             fill_index(model := clipsay.load_model(options.model), folder, files, 10_000 // files)
             seconds, hits = measuring.timed(model.search, "a dog on a beach", folder)
@@ -123,7 +123,7 @@ def measure_repeat(options):
             print(f"Ranking 10,000 shots in {files:6,} files: {seconds:.1f} s")
 
 
-def unchecked(model, text, matches, top, per_video):
+def unchecked(text, matches, checker, describe, top, per_video):
     return matches[:top]
 
 

@@ -6,6 +6,7 @@ PACKAGES, where the Debian 12 packages that the model card lists are unpacked wi
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
 
 import av
@@ -19,6 +20,7 @@ from clipsay.datasets import Clip, read_dataset
 from clipsay.features.pictures import Scene
 from clipsay.features.reader import FeatureReader, readable
 from clipsay.storage import cache_key
+from clipsay.text.thesaurus import meaning
 
 LABELS = Path(__file__).with_name("labels")
 
@@ -30,10 +32,44 @@ def arguments(description):
     return vars(parser.parse_args()).values()
 
 
-def references(data):
-    """What people wrote of each research clip that is for training."""
-    clips = (c for name in ("msvd", "msrvtt") for c in read_dataset(data / name / "train.jsonl"))
-    return {clip.video.absolute(): clip.captions for clip in clips}
+def references(data, split):
+    """What people wrote of each research clip."""
+    files = (data / name / f"{split}.jsonl" for name in ("msvd", "msrvtt"))
+    return {clip.video.absolute(): clip.captions for file in files for clip in read_dataset(file)}
+
+
+def agreed_phrases(captions):
+    """Those whose words a fifth of the references use, and how many references use each lemma."""
+    claims = [Claim.of(text) for text in captions]
+    counts = Counter(lemma for claim in claims for lemma in {w.lemma for w in claim.words})
+    found = {}
+    for claim in claims:
+        rare = {word.text.lower() for word in claim.words if counts[word.lemma] < len(claims) / 5}
+        for phrase in phrases_of(*claim):
+            if not phrase.is_denied and rare.isdisjoint(phrase.text.split()):
+                found.setdefault(phrase.word.lemma, phrase)
+    return list(found.values()), counts
+
+
+def from_references(captions_by_video, count, chance):
+    """For each video: `count` of its phrases, and others' whose word none of its own implies."""
+    agreed = {video: agreed_phrases(captions) for video, captions in captions_by_video.items()}
+    pool = [phrase for phrases, _ in agreed.values() for phrase in phrases]
+    for video, (phrases, counts) in agreed.items():
+        true, false = chance.sample(phrases, min(count, len(phrases))), []
+        for phrase in true:
+            used = [meaning(lemma, phrase.kind) for lemma in counts]
+            for other in chance.sample(pool, len(pool) // 4):
+                if other.kind != phrase.kind or other.word.lemma in counts:
+                    continue
+                theirs = meaning(other.word.lemma, other.kind)
+                is_near = phrase.noun == other.noun or theirs.rivals(
+                    meaning(phrase.word.lemma, phrase.kind)
+                )
+                if is_near and not any(m.implies(theirs) or theirs.implies(m) for m in used):
+                    false.append(other)
+                    break
+        yield video, (true, false)
 
 
 def scenes(videos):

@@ -7,27 +7,22 @@ it the loose words that people use. The clips in labels/drafts.jsonl are left fo
 """
 
 import random
-from collections import Counter
 from os.path import commonprefix
 
 import numpy as np
 import torch
-from labelled import arguments, labelled, labelled_phrases, references, scenes
-from safetensors.torch import save_file
+from labelled import arguments, from_references, labelled, labelled_phrases, references, scenes
+from safetensors.torch import save
 
 from clipsay.backbones.graphs import Engine
 from clipsay.checking.checker import RECIPE, VlmChecker
-from clipsay.checking.claims import Claim
 from clipsay.checking.evidence import ADAPTER, ANSWERS, question
-from clipsay.checking.phrases import phrases_of
 from clipsay.models.folder import BUNDLED, ModelFolder
 from clipsay.models.vlm.network import IGNORED, Adapters
 from clipsay.progress import track
-from clipsay.text.thesaurus import meaning
 from clipsay.text.vocabulary import END, PAD
 from clipsay.training.examples import Example, collate
 
-FROM_REFERENCES = 2  # True phrases of each clip, and as many false ones.
 CLIPS_A_STEP, RATE = 2, 8e-4
 
 
@@ -44,40 +39,6 @@ class Answers(Adapters):
                 target = answer if place == len(asked) - 1 else IGNORED
                 packed.append((asked[place], target, place, number))
         return packed
-
-
-def agreed_phrases(captions):
-    """Those whose words a fifth of the references use, and how many references use each lemma."""
-    claims = [Claim.of(text) for text in captions]
-    counts = Counter(lemma for claim in claims for lemma in {w.lemma for w in claim.words})
-    found = {}
-    for claim in claims:
-        rare = {word.text.lower() for word in claim.words if counts[word.lemma] < len(claims) / 5}
-        for phrase in phrases_of(*claim):
-            if not phrase.is_denied and rare.isdisjoint(phrase.text.split()):
-                found.setdefault(phrase.word.lemma, phrase)
-    return list(found.values()), counts
-
-
-def from_references(captions_by_video, chance):
-    """For each video: its own phrases, and other videos' whose word nothing in its own implies."""
-    agreed = {video: agreed_phrases(captions) for video, captions in captions_by_video.items()}
-    pool = [phrase for phrases, _ in agreed.values() for phrase in phrases]
-    for video, (phrases, counts) in agreed.items():
-        true, false = chance.sample(phrases, min(FROM_REFERENCES, len(phrases))), []
-        for phrase in true:
-            used = [meaning(lemma, phrase.kind) for lemma in counts]
-            for other in chance.sample(pool, len(pool) // 4):
-                if other.kind != phrase.kind or other.word.lemma in counts:
-                    continue
-                theirs = meaning(other.word.lemma, other.kind)
-                is_near = phrase.noun == other.noun or theirs.rivals(
-                    meaning(phrase.word.lemma, phrase.kind)
-                )
-                if is_near and not any(m.implies(theirs) or theirs.implies(m) for m in used):
-                    false.append(other)
-                    break
-        yield video, (true, false)
 
 
 def train(examples, chance):
@@ -106,8 +67,10 @@ def questions(data, packages, work, chance):
     """For each training video, its true phrases and its false ones."""
     held_out = {row["video"] for row in labelled("drafts", data, packages, work)}
     asked = {v: own for v, own in labelled_phrases(data, packages, work) if v not in held_out}
-    said = {video: captions for video, captions in references(data).items() if video in asked}
-    for video, more in from_references(said, chance):
+    said = {
+        video: captions for video, captions in references(data, "train").items() if video in asked
+    }
+    for video, more in from_references(said, 2, chance):
         asked[video] = [own + added for own, added in zip(asked[video], more, strict=True)]
     return asked
 
@@ -126,7 +89,7 @@ def main():
     chance, encode = random.Random(0), VlmChecker(RECIPE, Engine()).language.encode
     asked = questions(*arguments(__doc__), chance)
     examples = [example(scene, asked[video], encode) for video, scene in scenes(asked)]
-    save_file(train(examples, chance), ADAPTER)
+    ADAPTER.write_bytes(save(train(examples, chance)))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from clipsay.text.tagging import content_words
         ("A cat sleeps. She dances.", "cat; cat sleeping; woman dancing"),
         ("A boy is sitting beside a man singing.", "boy; boy sitting; man; man singing"),
         ("The floor is wet.", "floor; wet floor"),
+        ("A cup stands. The dogs stand.", "cup; cup; dogs; dogs standing"),
+        ("An apple is lying on a table.", "apple; apple; table"),
         ("bear", "bear"),
         ("ring", "ring"),
         ("A man holds a remote.", "man; man holding a remote; remote"),

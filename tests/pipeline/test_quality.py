@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from photographs import slide_show
+from photographs import photograph, slide_show
+from synthetic import write
 
 # For each photograph: what its caption must name, a true caption, and a false one's wrong word.
 SCENES = {
@@ -41,3 +42,18 @@ def test_tags_and_search_find_the_right_shots(bundled, video):
     tags = bundled.tag(video, "person,animal,car")
     assert [tag.spans for tag in tags] == [((6, 8),), ((0, 2),), ()]
     assert [hit.start for hit in bundled.search("a cup of coffee", video)] == [2]
+
+
+def test_a_brief_event_in_a_long_still_shot_is_found(bundled, tmp_path):
+    def film(time, width, height):
+        frame = photograph("rocket")(time, width, height).copy()
+        if 31 <= time < 32:
+            frame[height // 2 :, : width // 3] = photograph("cat")(time, width // 3, height // 2)
+        return frame
+
+    video = write(tmp_path / "still.mp4", film, seconds=70, fps=4, size=(448, 320))
+    [cat] = bundled.check(video, "a cat").words
+    assert cat.support > 0.5
+    assert 31 <= cat.time < 32
+    [[(start, end)]] = (tag.spans for tag in bundled.tag(video, "cat"))
+    assert 29 <= start <= 31 < 32 <= end <= 34

@@ -97,7 +97,9 @@ class LanguageModel:
         states = self.run(tokens[None], memory, [known], known + places[None], adapter, adapted)
         return Context(memory[:, 0], states[0, -1])
 
-    def read_branches(self, after: Floats, branches: Sequence[Sequence[int]]) -> Floats:
+    def read_branches(
+        self, after: Floats, branches: Sequence[Sequence[int]], adapter: Adapter | None = None
+    ) -> Floats:
         """Each branch's last state, as if it alone followed the memory `after`.
 
         They are read in one pass, as a tree: what branches begin with in common is read once.
@@ -115,7 +117,7 @@ class LanguageModel:
         tokens = self.embed([node[-1] for node in nodes])
         positions = np.array([[known + len(node) - 1 for node in nodes]])
         memory = self.memory([after], known + len(nodes))
-        states = self.run(tokens[None], memory, [known], positions, bias=bias[None, None])
+        states = self.run(tokens[None], memory, [known], positions, adapter, bias=bias[None, None])
         lasts: Floats = states[0, [path[-1] for path in paths]]
         return lasts
 

@@ -32,12 +32,11 @@ RECIPE = Recipe(
     pictures=Backbone(name="HuggingFaceTB/SmolVLM2-500M-Video-Instruct", size=512),
 )
 
-# The weights of three logistic regressions, which tools/calibrate.py fits.
+# The weights of logistic regressions, with the adapter and without. tools/calibrate.py fits them.
 CALIBRATION = Path(__file__).with_name("calibration.json")
-WEIGHTS: dict[str, list[float]] = json.loads(CALIBRATION.read_bytes())
 
 _SURE = 4.0  # Log-odds.
-_MOST_PHRASES = 5  # Or a long enough sentence would excuse any word.
+MOST_PHRASES = 4  # Or a long enough sentence would excuse any word.
 _TRUE_OF_BLANKS = {
     "black": "black dark blank empty plain",
     "blank": "blank empty plain solid color colour",
@@ -52,6 +51,12 @@ class VlmChecker:
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
         assert recipe.pictures
         self.recipe, self._base, self._engine = recipe, recipe.pictures, engine
+        self._is_adapted = (
+            self._base.name == RECIPE.pictures.name
+        )  # The adapter suits no other model.
+        self.weights: dict[str, list[float]] = json.loads(CALIBRATION.read_bytes())[
+            "adapted" if self._is_adapted else "plain"
+        ]
         self._loading = Lock()
         self._language: LanguageModel | None = None
         after_fork(self, lambda child: setattr(child, "_loading", Lock()))
@@ -79,7 +84,7 @@ class VlmChecker:
 
     @cached_property
     def evidence(self) -> EvidenceExtractor:
-        return EvidenceExtractor(self.language, SIGLIP.name, self._engine)
+        return EvidenceExtractor(self.language, self._engine, self._is_adapted)
 
     def claim(self, text: str) -> Claim:
         return read_claim(text)
@@ -116,7 +121,7 @@ class VlmChecker:
     def _weigh(self, reading: Reading, phrases: Sequence[Phrase]) -> tuple[Floats, Floats]:
         """Each phrase's log-odds from an even prior, and the time of its best frame."""
         evidence = self.evidence(reading, phrases)
-        weights = [WEIGHTS["thing" if phrase.kind == "object" else "trait"] for phrase in phrases]
+        weights = [self.weights["thing" if p.kind == "object" else "trait"] for p in phrases]
         times = reading.scene.times[evidence.matched.argmax(1)]
         return (predictors(evidence) * weights).sum(1), times
 
@@ -139,5 +144,5 @@ def _prior(phrases: Sequence[Phrase]) -> Floats:
         sentence for sentence, _ in {(p.sentence, p.text) for p in phrases if p.is_judged}
     )
     signs = np.array([-1 if phrase.is_denied else 1 for phrase in phrases])
-    odds: Floats = signs * np.log([np.clip(sizes[p.sentence], 1, _MOST_PHRASES) for p in phrases])
+    odds: Floats = signs * np.log([np.clip(sizes[p.sentence], 1, MOST_PHRASES) for p in phrases])
     return odds

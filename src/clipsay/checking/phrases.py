@@ -4,11 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, zip_longest
 
 from clipsay.text.english import denied
-from clipsay.text.tagging import ContentWord, Kind, in_dictionary, verb_lemma
-from clipsay.text.thesaurus import caption_lemmas
+from clipsay.text.tagging import ContentWord, Kind, content_words, in_dictionary, verb_lemma
+from clipsay.text.thesaurus import caption_lemmas, meaning
 
 SOMETHING = "something"
 
@@ -20,6 +21,8 @@ _IS = re.compile(r" (?:is|are|was|were|looks?) (?:very |mostly )?")
 _NUMBER = re.compile(r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|few|several|many|other")
 # They claim nothing but that their subject and object are there.
 _LIGHT_VERBS = {"show", "see", "have", "display", "feature", "depict", "appear", "follow"}
+_POSTURES = {"stand", "sit", "lie", "rest"}  # Light too, if said of a thing: "a cup stands".
+_KINDS = "artifact", "food", "fruit", "plant", "person", "animal"
 _MATERIALS = frozenset(
     "gold silver beige navy teal plaid shirtless leather metal steel plastic concrete brick stone "  # noqa: SIM905
     "cobblestone tile marble gravel dirt".split()
@@ -58,13 +61,20 @@ class Phrase:
         """As "golf club", "yellow shorts" or "man swinging a golf club"."""
         if self.part_of:
             return self.part_of
-        if self.kind == "object" or (self.word.lemma in _LIGHT_VERBS and self.noun):
+        if self.kind == "object" or (self.noun and _is_light(self.word.lemma, self.noun)):
             return self.noun
         if self.kind == "attribute" and self.noun == SOMETHING:
             return f"{self.noun} {self.word.text.lower()}"
         if self.kind == "attribute":
             return f"{self.word.text.lower()} {self.noun}".strip()
         return f"{self.noun} {self.participle} {self.complement}".strip()
+
+    @property
+    def keyword(self) -> str:
+        """What sets it apart from the other phrases about its noun."""
+        if self.part_of or self.text == self.noun:
+            return self.text
+        return self.participle if self.kind == "action" else self.word.text.lower()
 
     @property
     def participle(self) -> str:
@@ -74,6 +84,15 @@ class Phrase:
         if re.fullmatch(r"[^aeiou]*[aeiou][bdgmnpt]", lemma):
             return f"{lemma}{lemma[-1]}ing"
         return re.sub(r"(?<=[^eo])e$", "", re.sub("ie$", "y", lemma)) + "ing"
+
+
+@lru_cache(1024)
+def _is_light(verb: str, subject: str) -> bool:
+    if verb not in _POSTURES or not (words := content_words(f"the {subject}")):
+        return verb in _LIGHT_VERBS
+    head = meaning(words[-1].lemma, "object")
+    is_a = {kind for kind in _KINDS if head.implies(meaning(kind, "object"))}
+    return bool(is_a) and is_a.isdisjoint({"person", "animal"})
 
 
 def phrases_of(text: str, words: Sequence[ContentWord]) -> list[Phrase]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clipsay.arrays import Floats, sigmoid
-from clipsay.checking.checker import WEIGHTS, VlmChecker
+from clipsay.checking.checker import VlmChecker
 from clipsay.checking.claims import Claim
 from clipsay.checking.phrases import Phrase
 from clipsay.checking.verdicts import Verdict
@@ -90,7 +90,7 @@ class Repairer:
         """Drops what it can of the doubtful words, and checks what is left."""
         text, verdict = draft.text, self.checked(draft.text).verdict
         trusted = draft.taught.trusted if draft.taught else frozenset()
-        drafted = zip(verdict.phrases, _chances(verdict, draft), strict=True)
+        drafted = zip(verdict.phrases, self._chances(verdict, draft), strict=True)
         chance_of = {phrase.word.text.lower(): chance for phrase, chance in drafted if strict}
         while True:
             words = [phrase.word for phrase in verdict.phrases]
@@ -109,16 +109,15 @@ class Repairer:
         wrong = tuple(words[n].text for n in np.flatnonzero(marked))
         return Checked(text, verdict, wrong, unsure, least)
 
+    def _chances(self, verdict: Verdict, draft: Draft) -> Floats:
+        """That each word is true. The model's inventions fool its answers, but it was less sure."""
+        entropies = draft.entropies[[phrase.word.start for phrase in verdict.phrases]]
+        by_odds, by_entropy, bias = self.checker.weights["draft"]
+        return sigmoid(by_odds * verdict.odds + by_entropy * entropies + bias)
+
 
 def _unjudged(text: str) -> str:
     return text if (left := unjudging(text)) == text else tidied(left, like=text)
-
-
-def _chances(verdict: Verdict, draft: Draft) -> Floats:
-    """That each word is true. The model's inventions fool its answers, but it was less sure."""
-    entropies = draft.entropies[[phrase.word.start for phrase in verdict.phrases]]
-    by_odds, by_entropy, bias = WEIGHTS["draft"]
-    return sigmoid(by_odds * verdict.odds + by_entropy * entropies + bias)
 
 
 def _unsure(phrases: Sequence[Phrase], chances: Floats) -> Iterator[str]:

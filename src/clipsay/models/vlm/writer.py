@@ -85,7 +85,15 @@ class VlmWriter:
         paragraphs = []
         for (reading, first), draft in zip(pairs, drafts, strict=True):
             repairer = Repairer(self._checker, reading)
-            others = [*repairer.sentences(draft, strict=True, further=True)]
+            others = [
+                *filter(_is_of_the_scene, repairer.sentences(draft, strict=True, further=True))
+            ]
             others += (repairer.checked(f"{text}.") for text in measured(reading.scene))
             paragraphs.append(first.then(others))
         return paragraphs
+
+
+def _is_of_the_scene(sentence: Checked) -> bool:
+    """What the camera or the video does cannot be checked, so a draft of it is a guess."""
+    verbs = (phrase for phrase in sentence.verdict.phrases if phrase.kind == "action")
+    return not any(verb.noun in ("camera", "video", "clip") for verb in verbs)
