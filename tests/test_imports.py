@@ -10,8 +10,8 @@ from clipsay.models.settings import FAMILIES
 SOURCE = Path(clipsay.__file__).parent
 # Each may import those before it. docs/architecture.md has the same order.
 LAYERS = """errors settings cores progress storage caching arrays suffixes results video datasets
-    inputs backbones text metrics coco features checking models training models.recurrent family
-    experiments cluster search outputs pipeline report web cli __main__""".split()  # noqa: SIM905
+    arguments inputs backbones text metrics coco features checking models training models.recurrent
+    family experiments cluster search outputs pipeline report web cli __main__""".split()  # noqa: SIM905
 
 
 def name_of(path):

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, BinaryIO, TypeGuard
+from typing import TYPE_CHECKING, BinaryIO
 
+from clipsay.arguments import is_path
 from clipsay.datasets import Clip, is_dataset, read_dataset
 from clipsay.errors import ClipsayError, UsageError, VideoError
 from clipsay.progress import notice
@@ -32,11 +33,6 @@ Globs = str | Iterable[str]
 def file_clip(video: StrPath, start: float | None = None, end: float | None = None) -> Clip:
     """A file that no dataset lists has no id."""
     return Clip("", video=video if isinstance(video, Path) else Path(video), start=start, end=end)
-
-
-def is_path(value: object) -> TypeGuard[StrPath]:
-    name = os.fspath(value) if isinstance(value, os.PathLike) else value
-    return isinstance(name, str) and "\0" not in name
 
 
 def as_paths(paths: Paths, argument: str = "paths") -> list[Path]:

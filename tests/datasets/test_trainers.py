@@ -29,6 +29,7 @@ LAYOUTS = {
     "finetrainers' two files": {"prompt.txt": SAID, "videos.txt": LISTED},
     "finetrainers' table": {"metadata.csv": table("file_name,caption")},
     "finetrainers' validation": {"dataset.json": {"data": rows("video_path", "caption")}},
+    "a table in capitals": {"Metadata.CSV": table("file_name,text")},
     "prompts": {"metadata.csv": table("video,prompt")},
     "LTX": {"dataset.json": rows("media_path", "caption", reference_path="r.mp4")},
     "LTX's two files": {"dataset_captions.txt": SAID, "dataset_paths.txt": LISTED},

@@ -285,7 +285,7 @@ def test_runs_at_once_share_a_folder_but_not_a_file(model, archive, tmp_path, mo
 
     assert not run_with_another_inside(tmp_path / "out")
     assert names(tmp_path / "out") == ["a.srt", "c.srt", "trip/d é.srt"]
-    with pytest.raises(clipsay.ClipsayError, match="another clipsay run is writing"):
+    with pytest.raises(clipsay.ClipsayError, match="another run of clipsay is writing"):
         run_with_another_inside(tmp_path / "out.jsonl")
     assert not clipsay.write_captions(model, archive, tmp_path / "out.jsonl")
 

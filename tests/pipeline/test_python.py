@@ -72,6 +72,7 @@ WRONG = {
         lambda m, v: m.caption(None),
         lambda m, v: m.caption([v, v]),
         lambda m, v: m.caption("a\0.mp4"),
+        lambda m, v: m.caption(""),
         lambda m, v: m.check(7, CAR),
     ],
     "binary mode": [lambda m, v: m.caption(io.StringIO("a"))],
@@ -96,9 +97,25 @@ WRONG = {
     "text: expected a string": [lambda m, v: m.search(v, "a dog")],
     "top: expected a whole number": [lambda m, v: m.search("a dog", v, top=2.5)],
     "it takes video, start": [lambda m, v: m.caption(v, shots=True), lambda m, v: m.caption()],
-    "max_length: expected": [lambda m, v: m.split(v, v.parent / "clips", max_length="5s")],
+    "max_length: expected": [
+        lambda m, v: m.split(v, v.parent / "clips", max_length="5s"),
+        lambda m, v: clipsay.split(m, v, v.parent / "clips", max_length="5s"),
+    ],
+    "expected a path, or a mapping": [
+        lambda m, v: clipsay.evaluate(None, [CAR]),
+        lambda m, v: clipsay.evaluate([CAR], [CAR], against=5),
+    ],
+    "(metrics|names): expected strings": [
+        lambda m, v: clipsay.evaluate([CAR], [CAR], metrics=3),
+        lambda m, v: clipsay.evaluate([CAR], [CAR], names=[1]),
+    ],
+    "seed: expected": [lambda m, v: clipsay.evaluate([CAR], [CAR], seed=-1)],
+    "it takes predictions": [lambda m, v: clipsay.evaluate([CAR], [CAR], metric="bleu")],
     "model: expected": [lambda m, v: clipsay.write_captions(v, v)],
-    "output: expected a path": [lambda m, v: clipsay.write_captions(m, v, io.StringIO())],
+    "output: expected a path": [
+        lambda m, v: clipsay.write_captions(m, v, io.StringIO()),
+        lambda m, v: clipsay.write_report(v, None),
+    ],
     "folder: expected a path": [lambda m, v: clipsay.load_model(3)],
     "beam: expected": [lambda m, v: clipsay.load_model(beam=0)],
 }

@@ -29,11 +29,13 @@ def captions(name):
 @pytest.mark.parametrize(
     ("output", "shots"), [("out.jsonl", True), ("out.txt", None), ("archive", None)]
 )
-def test_the_same_model_skips_what_is_finished(capsys, output, shots):
+def test_the_same_model_skips_what_is_finished(capsys, monkeypatch, output, shots):
     def finished():
         texts = (path.read_text() for path in sorted(Path().glob("**/[!.]*.[jst]*")))
         return [line for text in texts for line in text.splitlines() if "c.mp4" not in line]
 
+    # The journals know the model by its config's digest, so its backbone must keep its old name.
+    monkeypatch.setattr("clipsay.backbones.hub.identity", str)
     model, before = clipsay.load_model(FORMAT_1 / "default", cache=False), finished()
     for _ in ("as it was stored", "and as it is now"):
         assert not clipsay.write_captions(model, "archive", output, shots=shots, exclude="c.mp4")

@@ -26,9 +26,9 @@ def read_folder(folder: Path) -> list[Clip] | Path:
     if sidecars := _sidecars(videos, texts):
         return _described(folder, {video: sidecars.get(video) for video in videos}, texts)
     lists = sorted(text for text in texts if text.parent == folder and _video_list(text))
-    for listing in [*(folder / name for name in _TABLES), *lists]:
-        if listing.is_file():
-            return listing
+    at_top = {path.name.lower(): path for path in others if path.parent == folder}
+    if listings := [*filter(None, map(at_top.get, _TABLES)), *lists]:
+        return listings[0]
     if texts and not videos:  # As `caption --format text --output DIR` leaves them.
         clips = _described(folder, {text.with_suffix(""): text for text in texts}, texts)
         return [Clip(clip.id, clip.captions) for clip in clips]

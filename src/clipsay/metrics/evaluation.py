@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import clipsay
+from clipsay.arguments import checked
 from clipsay.datasets import Clip, pair
 from clipsay.datasets.segments import pair_videos, segments_differ
 from clipsay.errors import DatasetError, UsageError
@@ -40,6 +41,7 @@ class _Paired:
     measures: Sequence[Callable[[str], Measurement]]  # For each system, from a metric's name.
 
 
+@checked
 def evaluate(
     predictions: Source,
     references: Source,

@@ -1,18 +1,16 @@
 """A folder of clips and their captions, and the journal that says which of its files are ours."""
 
-import json
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
 from clipsay.errors import ClipsayError, UsageError
+from clipsay.outputs.journal import Journal, folded, locked, relative
 from clipsay.storage import file_digest, writing
 from clipsay.video.footage import Excerpts
 
@@ -54,39 +52,27 @@ class ClipFolder:
     """A file is noted before it gets its name, so that a kill leaves none unaccounted for."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._journal = path, path / f"{_PREFIX}.jsonl"
-        self.sources: dict[str, Source] = {}  # By `_folded` name.
+        self.path, self._journal = path, Journal(path / f"{_PREFIX}.jsonl", _ENTRY.validate_python)
+        self.sources: dict[str, Source] = {}  # By `folded` name.
         self._styles: dict[str, dict[str, str]] = defaultdict(dict)  # By file, then by digest.
         self._by_file_name: dict[str, set[str]] = defaultdict(set)
-        with suppress(FileNotFoundError):
-            for line in self._journal.read_bytes().splitlines():
-                with suppress(ValueError, ValidationError):  # A kill may cut a line short.
-                    self._learn(_ENTRY.validate_python(json.loads(line)))
+        for entry in self._journal.read():
+            self._learn(entry)
 
     @classmethod
     @contextmanager
     def open(cls, path: Path) -> Iterator["ClipFolder"]:
         if path.exists() and not path.is_dir():
             raise UsageError(f"{path}: --output must be a folder")
-        lock = FileLock(path / f"{_PREFIX}.lock", timeout=0)
-        with writing(path):
-            path.mkdir(parents=True, exist_ok=True)
+        with locked(path, path / f"{_PREFIX}.lock"):
             try:
-                lock.acquire()
-            except Timeout:
-                raise UsageError(f"{path}: another run of clipsay is writing there") from None
-        try:
-            yield cls(path)
-        finally:
-            for draft in path.glob(f"{_PREFIX}.*.part"):
-                draft.unlink()
-            lock.release()
+                yield cls(path)
+            finally:
+                for draft in path.glob(f"{_PREFIX}.*.part"):
+                    draft.unlink()
 
     def relative(self, video: Path) -> str:
-        try:
-            return os.path.relpath(video.resolve(), self.path.resolve())
-        except ValueError:  # It is on another of Windows' drives.
-            return str(video.resolve())
+        return str(relative(video.resolve(), self.path.resolve()))
 
     def namesakes(self, video: Path) -> list[Source]:
         """The videos that were split here, and whose file had this one's name."""
@@ -96,12 +82,12 @@ class ClipFolder:
         """The video's own, or if another video has that, one with its folder or its extension."""
         stem, kind = video.stem, video.suffix.lower().lstrip(".")
         names = [stem, f"{video.absolute().parent.name}-{stem}", f"{stem}-{kind}"]
-        if (holder := self.sources.get(_folded(stem))) and (
+        if (holder := self.sources.get(folded(stem))) and (
             Path(holder.path).parent == Path(self.relative(video)).parent
         ):
             del names[1]
         numbered = (f"{stem}-{kind}-{number}" for number in count(2))
-        return next(name for name in chain(names, numbered) if _folded(name) not in self.sources)
+        return next(name for name in chain(names, numbered) if folded(name) not in self.sources)
 
     def holds(self, video: Path) -> bool:
         """Whether this is one of our clips, which is no input even if it lies among them."""
@@ -118,7 +104,7 @@ class ClipFolder:
 
     def start(self, source: Source) -> None:
         """Removes the clips of an earlier division of it. Refuses if any file would be lost."""
-        earlier = self.sources.get(_folded(source.name))
+        earlier = self.sources.get(folded(source.name))
         if earlier and (earlier.digest, earlier.excerpts) == (source.digest, source.excerpts):
             stale = []
             in_the_way = [f for f in _files(source) if self.has(f) and f not in self._styles]
@@ -155,22 +141,17 @@ class ClipFolder:
         self.add(draft, file, style)
 
     def _note(self, entry: Source | _Written) -> None:
-        with writing(self._journal), self._journal.open("a", encoding="ascii") as journal:
-            journal.write("\n" + json.dumps(entry.model_dump(), default=str))
+        with writing(self._journal.path):
+            self._journal.add(entry.model_dump())
         self._learn(entry)
 
     def _learn(self, entry: Source | _Written) -> None:
         if isinstance(entry, _Written):
             self._styles[entry.file][entry.digest] = entry.style
         elif Path(entry.name).name == entry.name:  # A journal names nothing outside its folder.
-            self.sources[_folded(entry.name)] = entry
-            self._by_file_name[Path(entry.path).name].add(_folded(entry.name))
+            self.sources[folded(entry.name)] = entry
+            self._by_file_name[Path(entry.path).name].add(folded(entry.name))
 
 
 def _files(source: Source) -> list[str]:
     return [file for clip in source.clips for file in (clip, sidecar(clip))]
-
-
-def _folded(name: str) -> str:
-    """Names that some file systems take for the same."""
-    return unicodedata.normalize("NFC", name).casefold()

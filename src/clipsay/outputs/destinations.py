@@ -11,7 +11,7 @@ from clipsay.datasets import Clip
 from clipsay.errors import UsageError
 from clipsay.inputs import StrPath
 from clipsay.outputs.formats import Context, Lines, Sidecar, format_named, names_by_suffix
-from clipsay.outputs.journal import Receipt, Task
+from clipsay.outputs.receipts import Receipt, Task
 from clipsay.outputs.result_file import ResultFile
 from clipsay.outputs.sidecars import SidecarFiles, mirrored
 from clipsay.results import Caption, Results
@@ -68,7 +68,7 @@ class Target:
             _refuse_input(path, [*paths, *(task.item.video or "" for task in tasks)])
         run = Receipt(style=style, format=self.format, version=clipsay.__version__)
         if isinstance(layout, Lines):
-            return ResultFile(path, run, tasks)
+            return ResultFile(path, layout, run, tasks)
         if not self.is_folder:
             single = SidecarFiles({tasks[0].source: path}, layout, run, chosen=True)
             single.has(tasks[0])  # Refuses someone else's file.

@@ -9,9 +9,14 @@ from pathlib import Path
 
 from clipsay.errors import ClipsayError, UsageError
 from clipsay.outputs.formats import Context, Sidecar
-from clipsay.outputs.journal import JOURNAL, Journal, Receipt, Task, hasher
+from clipsay.outputs.journal import folded
+from clipsay.outputs.receipts import JOURNAL, Receipt, Task, hasher, journal_at
 from clipsay.results import Caption, Failure, Results
 from clipsay.storage import atomic, writing
+
+# Why a file is not ours to replace.
+_FOREIGN = "nothing shows that clipsay wrote it"
+_EDITED = "it has changed since clipsay wrote it"
 
 
 class SidecarError(UsageError):
@@ -64,7 +69,11 @@ class SidecarFiles:
             return
         path, earlier = self._place(task)  # Much may have happened to it since the run began.
         receipt = self._run.of(task)._replace(stamp=stamp, captions=len(captions), name=path.name)
-        if stamp is None and path.exists() and not (earlier and earlier.worth <= receipt.worth):
+        if (
+            stamp is None
+            and path.exists()
+            and not (earlier and earlier.progress <= receipt.progress)
+        ):
             return
         with _touching(path):
             data = self._text(path, captions).encode()
@@ -73,7 +82,7 @@ class SidecarFiles:
             with atomic(Path(os.path.realpath(path))) as draft:
                 draft.write_bytes(data)
                 receipt = receipt._replace(digest=hasher(path.name, data).hexdigest())
-                self._folder(path.parent).journal.add([receipt])
+                self._folder(path.parent).journal.add(receipt)
 
     def _text(self, path: Path, captions: list[Caption]) -> str:
         if self._kind.merge is None:
@@ -88,22 +97,21 @@ class SidecarFiles:
 
     def _place(self, task: Task) -> tuple[Path, Receipt | None]:
         """Where the task's file goes, with the receipt for what it has there already."""
-        path, suffix = self._paths[task.source], not self._chosen and self._kind.second_suffix
+        path = self._paths[task.source]
         with _touching(path):
             folder = self._folder(path.parent)
-            if suffix:
-                second = path.with_suffix(suffix)
-                in_use = (receipt := folder.receipt(second, task)) and _is_of(receipt, task)
-                if in_use or (folder.is_foreign(path, task) and not folder.was_edited(path, task)):
-                    path = second
-            if folder.is_foreign(path, task) and not self._kind.merge:
-                if folder.was_edited(path, task):
-                    raise SidecarError(f"{path}: left alone: it has changed since clipsay wrote it")
-                raise SidecarError(f"{path}: left alone: nothing shows that clipsay wrote it")
-            receipt = folder.receipt(path, task)
-        if receipt is None or _is_of(receipt, task):
-            return path, receipt
-        if receipt.stamp and not self._chosen:
+            found = folder.examine(path, task)
+            if not self._chosen and (suffix := self._kind.second_suffix):
+                at_second = folder.examine(second := path.with_suffix(suffix), task)
+                if found == _FOREIGN or _is_of(at_second, task):
+                    path, found = second, at_second
+        if isinstance(found, str) and not self._kind.merge:
+            raise SidecarError(f"{path}: left alone: {found}")
+        if not isinstance(found, Receipt):
+            return path, None
+        if _is_of(found, task):
+            return path, found
+        if found.stamp and not self._chosen:
             raise SidecarError(f"{path}: left alone: it holds another video's captions")
         return path, None
 
@@ -112,36 +120,36 @@ class _Folder:
     """What a folder's journal says of the files in it."""
 
     def __init__(self, path: Path) -> None:
-        self.journal = Journal(path / JOURNAL)
+        self.journal = journal_at(path / JOURNAL)
         self._by_digest: dict[str, Receipt] = {}
         self._names = defaultdict[str | None, set[str]](set)  # Of the files written, by stamp.
 
-    def receipt(self, path: Path, task: Task) -> Receipt | None:
-        """If the file is as clipsay wrote it, under this name or, for this video, another."""
-        if not path.is_file():
+    def examine(self, path: Path, task: Task) -> Receipt | str | None:
+        """The file's receipt, or else why it is not ours. None if it is missing or empty."""
+        if not path.exists():
             return None
-        data = path.read_bytes()
+        if not path.is_file():
+            raise FileExistsError("it is not a file")
+        if not (data := path.read_bytes()):
+            return None
         for receipt in self.journal.read():
             self._by_digest[receipt.digest] = receipt
             if receipt.stamp:
                 self._names[receipt.stamp].add(receipt.name)
-        digests = (hasher(name, data).hexdigest() for name in [path.name, *self._names[task.stamp]])
-        return next(filter(None, map(self._by_digest.get, digests)), None)
-
-    def is_foreign(self, path: Path, task: Task) -> bool:
-        if path.exists() and not path.is_file():
-            raise FileExistsError("it is not a file")
-        return path.exists() and path.stat().st_size > 0 and not self.receipt(path, task)
-
-    def was_edited(self, path: Path, task: Task) -> bool:
-        """Of a foreign file. The first release's receipts have no name."""
-        return not self._names[task.stamp].isdisjoint([path.name, ""])
+        names = self._names[task.stamp]  # It may have been renamed. Those of 0.1.0 are all "".
+        for name in [path.name, *names]:
+            if known := self._by_digest.get(hasher(name, data).hexdigest()):
+                return known
+        return _EDITED if names & {path.name, ""} else _FOREIGN
 
 
-def _is_of(receipt: Receipt, task: Task) -> bool:
+def _is_of(found: Receipt | str | None, task: Task) -> bool:
     """A video that was moved or copied with its archive keeps its stamp."""
-    is_same = receipt.source == task.source or bool(task.stamp and receipt.stamp == task.stamp)
-    return is_same or not set(task.aliases).isdisjoint(receipt.other_names())
+    return isinstance(found, Receipt) and (
+        found.source == task.source
+        or (task.stamp is not None and found.stamp == task.stamp)
+        or not set(task.aliases).isdisjoint(found.valid_aliases())
+    )
 
 
 def mirrored(
@@ -160,19 +168,12 @@ def mirrored(
         return Path(folder.resolve().name if len(folders) > 1 else "", video.relative_to(folder))
 
     places = {video: place(video) for video in videos}
-    stems = Counter(_folded(place.with_suffix("")) for place in places.values())
+    stems = Counter(folded(place.with_suffix("")) for place in places.values())
     names: dict[Path, Path] = {}
     owners: dict[str, Path] = {}
     for video, at in places.items():
-        stem = (
-            at if keep_extension or stems[_folded(at.with_suffix(""))] > 1 else at.with_suffix("")
-        )
+        stem = at if keep_extension or stems[folded(at.with_suffix(""))] > 1 else at.with_suffix("")
         names[video] = name = Path(f"{stem}{suffix}")
-        if (owner := owners.setdefault(_folded(name), video)) != video:
+        if (owner := owners.setdefault(folded(name), video)) != video:
             raise UsageError(f"{owner} and {video} would share {name}; name a folder above both")
     return [names[video] for video in videos]
-
-
-def _folded(path: Path) -> str:
-    """Many drives do not tell the letter cases apart."""
-    return str(path).casefold()

@@ -11,6 +11,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import clipsay
+from clipsay.arguments import checked
 from clipsay.arrays import Array
 from clipsay.backbones.graphs import Engine
 from clipsay.backbones.recipe import Recipe
@@ -38,7 +39,6 @@ from clipsay.inputs import (
 from clipsay.models.base import Captioner
 from clipsay.models.config import Style
 from clipsay.models.folder import BUNDLED, ModelFolder
-from clipsay.pipeline.arguments import checked
 from clipsay.pipeline.cache import CaptionCache
 from clipsay.pipeline.captioning import Options, Span, caption_clips
 from clipsay.pipeline.splitting import split
@@ -50,6 +50,7 @@ from clipsay.search.space import Space
 from clipsay.storage import cache_key
 
 Video = VideoFile | Array | Sequence[Array]
+_Captioning = Worker[list[Caption | Failure]]
 
 
 class Model:
@@ -67,12 +68,14 @@ class Model:
         self.reader = FeatureReader(folder.config.recipe, engine, cache, self.captioner.preload)
         self._readers = {folder.config.recipe.model_dump_json(): self.reader}
         self._source: FeatureSource = precomputed or self.reader
-        # All that a caption depends on, besides the footage and the style.
-        self.signature = cache_key(clipsay.__version__, folder.digest, engine.precision, str(beam))
+        # All that captions depend on, besides the footage, the options and our code. Journals
+        # store it, so its first part stays the same in every version.
+        self.signature = cache_key("0.1.0", folder.digest, engine.precision, str(beam))
         if precomputed:
             self.signature = cache_key(self.signature, precomputed.stamp)
-        known = None if precomputed else self.reader.cache
-        self._captions = known and CaptionCache(folder, self.signature, known.maker, engine.device)
+        self._captions = None
+        if not precomputed and (known := self.reader.cache):
+            self._captions = CaptionCache(folder, self.signature, known.maker, engine.device)
         weakref.finalize(self, _close_all, self._readers)
 
     @checked
@@ -138,8 +141,7 @@ class Model:
             describe, size = partial(self.describe, style=options.style), self.captioner.batch_size
             each = caption_clips(clips, self._source, describe, size, options, watch)
         else:
-            make_worker = partial(_worker, self._reloader(), options)
-            each = caption_on(ray, make_worker, clips, self.engine.device)
+            each = caption_on(ray, self._worker_maker(options), clips, self.engine.device)
         with closing(each):
             for item in inputs:
                 yield iter([item]) if isinstance(item, Failure) else next(each)
@@ -186,7 +188,7 @@ class Model:
         inputs = expand(paths, videos, start, end, exclude=exclude)
         return tag_clips(inputs, claims, self.clip_checker)
 
-    split = checked(split)
+    split = split
 
     @checked
     def search(
@@ -215,19 +217,10 @@ class Model:
         _close_all(self._readers)
 
     def describe(self, spans: Sequence[Span], style: Style = "default") -> list[Caption]:
-        def write(new: Sequence[Features], style: Style) -> list[Caption]:
-            size = self.captioner.batch_size
-            batches = (new[at : at + size] for at in range(0, len(new), size))
-            return [caption for batch in batches for caption in self.captioner.write(batch, style)]
-
-        seen = [features for _, features in spans]
-        captions = self._captions.get(seen, style, write) if self._captions else write(seen, style)
-        return [
-            replace(
-                said, video=_name(clip), id=clip.id or None, warning=f.warning, is_shot=f.is_shot
-            )
-            for said, (clip, f) in zip(captions, spans, strict=True)
-        ]
+        """A caption for each clip's features, from the cache if it has one."""
+        seen, cache = [features for _, features in spans], self._captions
+        captions = cache.get(seen, style, self._write) if cache else self._write(seen, style)
+        return [_labelled(said, *span) for said, span in zip(captions, spans, strict=True)]
 
     def options(
         self,
@@ -246,17 +239,15 @@ class Model:
         style: Style = "brief" if brief else "detail" if detail else "default"
         return Options(style, True if shots is None and not merge else shots, merge, prefix)
 
-    @property
-    def lasting_signature(self) -> str:
-        """As `signature`, but the same in every version, so an upgrade redoes no finished run."""
-        first = cache_key("0.1.0", self.folder.digest, self.engine.precision, str(self._beam))
-        source = self._source
-        return cache_key(first, source.stamp) if isinstance(source, PrecomputedSource) else first
-
     @cached_property
     def clip_checker(self) -> ClipChecker:
         checker = self.captioner.checker or VlmChecker(RECIPE, self.engine)
         return ClipChecker(checker, self._reader(checker.recipe))
+
+    def _write(self, seen: Sequence[Features], style: Style) -> list[Caption]:
+        size = self.captioner.batch_size
+        batches = (seen[at : at + size] for at in range(0, len(seen), size))
+        return [caption for batch in batches for caption in self.captioner.write(batch, style)]
 
     def _reader(self, recipe: Recipe) -> FeatureReader:
         if (key := recipe.model_dump_json()) not in self._readers:
@@ -266,12 +257,13 @@ class Model:
     def _caption_spans(self, clips: Sequence[Clip]) -> list[Caption]:
         return self.describe([(clip, self.reader.features(clip)) for clip in clips])
 
-    def _reloader(self) -> Callable[[], "Model"]:
+    def _worker_maker(self, options: Options) -> Callable[[], _Captioning]:
         """Can be sent to another machine, to load the same model there."""
         if self._source is not self.reader:
             raise UsageError("--features: --ray needs the videos themselves")
         path = None if self.folder.path == BUNDLED else self.folder.path.absolute()
-        return partial(_reload, path, self.engine, self._cache, self._beam, self.signature)
+        expected = clipsay.__version__, self.signature
+        return partial(_worker, path, self.engine, self._cache, self._beam, options, expected)
 
 
 @checked
@@ -301,18 +293,18 @@ def load_model(
     return Model(opened, engine, cache, beam, source)
 
 
-def _worker(load: Callable[[], Model], options: Options) -> Worker[list[Caption | Failure]]:
-    model = load()
-    return lambda clips: map(list, model.caption_each(clips, options=options))
-
-
-def _reload(
-    path: Path | None, engine: Engine, cache: bool, beam: int | None, signature: str
-) -> Model:
+def _worker(
+    path: Path | None,
+    engine: Engine,
+    cache: bool,
+    beam: int | None,
+    options: Options,
+    expected: tuple[str, str],
+) -> _Captioning:
     model = Model(ModelFolder.open(path or BUNDLED), engine, cache, beam)
-    if model.signature != signature:
+    if (clipsay.__version__, model.signature) != expected:
         raise ModelError(f"{model.folder.path}: a worker has another version of it, or of clipsay")
-    return model
+    return lambda clips: map(list, model.caption_each(clips, options=options))
 
 
 def _close_all(readers: Mapping[str, FeatureReader]) -> None:
@@ -320,5 +312,8 @@ def _close_all(readers: Mapping[str, FeatureReader]) -> None:
         reader.close()
 
 
-def _name(clip: Clip) -> str | None:
-    return None if clip.video is None else str(clip.video)
+def _labelled(said: Caption, clip: Clip, seen: Features) -> Caption:
+    video = None if clip.video is None else str(clip.video)
+    return replace(
+        said, video=video, id=clip.id or None, warning=seen.warning, is_shot=seen.is_shot
+    )

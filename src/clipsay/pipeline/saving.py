@@ -6,15 +6,15 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 
+from clipsay.arguments import checked
 from clipsay.errors import ClipsayError
 from clipsay.inputs import Globs, Paths, StrPath, as_paths, expand
 from clipsay.outputs.destinations import Destination, Target
 from clipsay.outputs.formats import Context, Lines, Sidecar
-from clipsay.outputs.journal import Task, tasks_of
 from clipsay.outputs.lines import report
+from clipsay.outputs.receipts import Task, tasks_of
 from clipsay.outputs.result_file import BARE
 from clipsay.outputs.sidecars import SidecarError
-from clipsay.pipeline.arguments import checked
 from clipsay.pipeline.captioning import Options
 from clipsay.pipeline.model import Model
 from clipsay.progress import bar, notice
@@ -90,7 +90,7 @@ def _style(model: Model, options: Options, target: Target, lone: Sequence[Task])
     # Later options count only when set, so that adding one leaves finished results finished.
     later = [options.merge, options.prefix] if options.prefix or not options.merge else []
     parts = target.format, length, options.shots, bare, *later
-    return BARE * bool(bare) + cache_key(model.lasting_signature, repr(parts))
+    return BARE * bool(bare) + cache_key(model.signature, repr(parts))
 
 
 def _unfinished(tasks: Sequence[Task], destination: Destination) -> list[Task]:

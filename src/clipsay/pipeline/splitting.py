@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from clipsay.arguments import checked
 from clipsay.datasets import Clip
 from clipsay.errors import ClipsayError, UsageError, VideoError
 from clipsay.inputs import Globs, Paths, StrPath, expand, file_clip
@@ -54,6 +55,7 @@ class _Model(Protocol):
     ) -> Generator[Results, None, None]: ...
 
 
+@checked
 def split(
     model: _Model,
     paths: Paths,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from clipsay.arguments import checked
 from clipsay.datasets import Clip, is_dataset, read_dataset
 from clipsay.datasets.messages import first_few
 from clipsay.errors import DatasetError, UsageError
@@ -26,6 +27,7 @@ _EXPECTED = (
 _OURS = b'<meta name="generator" content="clipsay '
 
 
+@checked
 def write_report(
     paths: Paths,
     output: StrPath,

@@ -3,69 +3,85 @@
 import inspect
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeGuard, TypeVar
 
 import numpy as np
 
 from clipsay.datasets import Clip
 from clipsay.errors import UsageError
-from clipsay.inputs import is_path
 from clipsay.results import Caption
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-_Test = Callable[[Any], bool]
 
 
-def _is(*kinds: type) -> _Test:
-    return lambda value: isinstance(value, kinds)
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
+    name = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return isinstance(name, str) and "\0" not in name
 
 
-def _is_number(kind: type) -> _Test:
-    return lambda value: isinstance(value, kind) and not isinstance(value, bool)
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and _is_number(value)
 
 
 def _is_video(value: object) -> bool:
     if isinstance(value, str | os.PathLike):
-        return is_path(value)
+        return is_path(value) and value != ""
     if isinstance(value, list | tuple):
-        return not any(isinstance(each, str | os.PathLike) for each in value)
+        return not any(map(is_path, value))
     is_frames = isinstance(value, Iterable) and not isinstance(value, Mapping)
     return is_frames or hasattr(value, "read")
 
 
-def _is_labels(value: object) -> bool:
-    return isinstance(value, Sequence | set | frozenset) and all(map(_is(str), value))
-
-
 def _is_dataset(value: object) -> bool:
-    if isinstance(value, str) or not isinstance(value, Sequence):
-        return is_path(value)
-    return all(map(_is(Clip), value))
+    return is_path(value) or (isinstance(value, Sequence) and _all(value, Clip))
+
+
+def _is_captions(value: object) -> bool:
+    return is_path(value) or (isinstance(value, Iterable) and not isinstance(value, str | bytes))
 
 
 def _is_features(value: object) -> bool:
     return isinstance(value, Mapping) and all(map(is_path, value.values()))
 
 
+def _all(values: object, kind: type) -> bool:
+    """An iterator passes unread, since reading would use it up."""
+    if isinstance(values, Collection):
+        return all(isinstance(each, kind) for each in values)
+    return isinstance(values, Iterable)
+
+
+_Test = Callable[[Any], bool]
 # A name means the same in every call. `paths` and `exclude` are checked as they are read.
 _KINDS: list[tuple[str, str, _Test]] = [
     ("model", "what load_model() gives", lambda value: hasattr(value, "caption_each")),
     ("video", "one video: a path, bytes, an open file or RGB frames", _is_video),
-    ("caption", "a string or a Caption", _is(str, Caption)),
-    ("labels", "strings, as ['person', 'car']", _is_labels),
+    ("caption", "a string or a Caption", lambda value: isinstance(value, str | Caption)),
+    ("labels metrics names", "strings, as ['a', 'b']", lambda value: _all(value, str)),
     ("dataset", "the path of a dataset", _is_dataset),
-    ("output folder videos ids", "a path", is_path),
+    ("predictions references against corpus", "a path, or a mapping or list", _is_captions),
+    ("output folder videos ids val vectors", "a path", is_path),
     ("features", "a path for each stream, as {'motion': 'a.h5'}", _is_features),
-    ("text prefix format split ray device precision", "a string", _is(str)),
-    ("brief detail shots merge manifest cache", "True or False", _is(int, np.bool_)),
-    ("start end min_length max_length", "a number of seconds", _is_number(Real)),
-    ("fps", "a number of frames a second", _is_number(Real)),
-    ("top per_video", "a whole number", _is_number(Integral)),
-    ("beam", "a whole number, 1 or more", lambda value: _is_number(Integral)(value) and value > 0),
+    ("text prefix format ray device precision", "a string", lambda value: isinstance(value, str)),
+    ("split val_split", "a split's name, or a file of ids", is_path),
+    (
+        "brief detail shots merge manifest cache subset",
+        "True or False",
+        lambda value: isinstance(value, int | np.bool_),
+    ),
+    ("start end min_length max_length", "a number of seconds", _is_number),
+    ("fps", "a number of frames a second", _is_number),
+    ("top per_video", "a whole number", _is_whole),
+    ("seed", "a whole number, 0 or more", lambda value: _is_whole(value) and value >= 0),
+    ("beam", "a whole number, 1 or more", lambda value: _is_whole(value) and value >= 1),
 ]
 _EXPECTED = {name: (what, test) for names, what, test in _KINDS for name in names.split()}
 
