@@ -1,5 +1,7 @@
 """`clipsay tag`."""
 
+import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,6 +23,7 @@ def tag(
         typer.Option("--output", "-o", metavar="FILE.html", help="Also show them as frames."),
     ] = None,
     exclude: options.ExcludeOption = None,
+    model: options.ModelOption = None,
     start: options.SecondsOption = None,
     end: options.SecondsOption = None,
     videos: options.VideosOption = None,
@@ -39,12 +42,14 @@ def tag(
         from clipsay.report import findings, writing
 
         writing.refuse_to_overwrite(output)
-    model = load_model(device=device, precision=precision, cache=cache)
-    results = model.tag(
+    loaded = load_model(model, device=device, precision=precision, cache=cache)
+    results = loaded.tag(
         paths, ",".join(labels), start=start, end=end, videos=videos, exclude=exclude or ()
     )
+    if format != "text" and isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As a file of that format is, in any locale.
     if format == "csv":
-        print(HEADER)
+        print(f"\ufeff{HEADER}")  # Without the byte order mark, Excel does not read UTF-8.
     failed, told, shown = False, None, []
     for result in results:
         if output:
