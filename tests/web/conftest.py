@@ -14,6 +14,7 @@ from footage import CAR, WHALE, show
 import clipsay
 from clipsay.web.app import create_app
 from clipsay.web.limits import Limits
+from clipsay.web.service import CaptionService
 
 BOUNDARY = "where-a-part-ends"
 
@@ -108,6 +109,12 @@ def gate(toy, monkeypatch):
     gate.open()
 
 
+@pytest.fixture
+def keeping(monkeypatch):
+    """The server keeps the toy model's shots, as it does those of a model that can check them."""
+    monkeypatch.setattr(CaptionService, "checks_own_features", True)
+
+
 @pytest.fixture(scope="session")
 def half_hour(tmp_path_factory):
     """Half an hour of one picture, and of a cut every two seconds."""
@@ -138,7 +145,7 @@ def strict(toy):
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def bundled_server(bundled):
     with serving(bundled) as client:
         yield client

@@ -69,7 +69,7 @@ def two(folder):
 
 @pytest.fixture(scope="module")
 def whale(folder):
-    return show(folder / "whale.mp4", WHALE, each=9, fps=2)
+    return show(folder / "whale.mp4", WHALE, each=9)
 
 
 @pytest.fixture(scope="module")
@@ -119,18 +119,59 @@ def test_a_new_video_goes_before_a_long_one_with_a_queue_of_one(page, strict, ha
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
-def test_shots_that_say_the_same_become_one_caption(page, toy, gate, tmp_path, monkeypatch):
-    describe = toy.describe
+def test_shots_that_say_the_same_become_one_caption_even_across_a_stop(
+    page, toy, gate, keeping, tmp_path, monkeypatch
+):
+    describe, times = toy.describe, page.locator("#shots .when")
     monkeypatch.setattr(
         toy, "describe", lambda *a: [replace(describe(*a)[0], caption=CAR, words=())]
     )
-    drop(page, show(tmp_path / "a.mp4", CAR, FROG))
+    drop(page, show(tmp_path / "a.mp4", CAR, FROG, WHALE, BANANA))
     for end in 2, 4:
         gate.turns.release()
-        expect(page.locator("#shots .when")).to_have_text([f"0:00.0 to 0:0{end}.0"])
-    assert page.locator("video").evaluate("v => [...v.textTracks[0].cues].map(c => c.endTime)") == [
-        4
-    ]
+        expect(times).to_have_text([f"0:00.0 to 0:0{end}.0"])
+    page.get_by_role("button", name="Stop").click()
+    gate.open()
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_role("status")).to_have_text("a.mp4: 1 caption")
+    expect(times).to_have_text(["0:00.0 to 0:08.0"])
+    expect(page.locator("#now span")).to_contain_text(["0:01.", "0:03.", "0:05.", "0:07."])
+    ends = "video => [...video.textTracks[0].cues].map((cue) => cue.endTime)"
+    assert page.locator("video").evaluate(ends) == [8]
+
+    page.route("**/check-upload", lambda route: route.fulfill(status=422, json={"error": "Sent."}))
+    page.get_by_label("Check a caption").fill("the")
+    page.keyboard.press("Enter")
+    expect(page.locator("#verdict")).to_contain_text("no content words")
+
+
+def test_the_next_video_shows_nothing_of_the_last(page, whale, tmp_path):
+    def subtitles_drawn():
+        browser = page.context.new_cdp_session(page)  # Only it sees inside the player.
+        player = browser.send("Runtime.evaluate", {"expression": "document.querySelector('video')"})
+        inside = {"objectId": player["result"]["objectId"], "depth": -1, "pierce": True}
+        drawn = str(browser.send("DOM.describeNode", inside))
+        return [sentence for sentence in SENTENCES if sentence in drawn]
+
+    page.get_by_role("link", name="API", exact=True).click()
+    late = show(tmp_path / "late.mp4", CAR, each=9, delay=100)
+    for video, sentence in (whale, WHALE), (late, CAR), (whale, WHALE):
+        drop(page, video)
+        expect(captions(page)).to_have_text([sentence])
+        expect(player := page.locator("video")).to_be_visible()
+        expect(player).to_have_js_property("paused", False)
+        player.evaluate("video => new Promise((done) => video.requestVideoFrameCallback(done))")
+        assert subtitles_drawn() == [sentence]
+        player.evaluate("video => video.pause()")
+    expect(page.get_by_text("A word's figure")).to_be_hidden()  # This model gives none.
+
+    page.reload()
+    page.get_by_label("Length").select_option("brief")
+    expect(page.get_by_role("alert")).to_contain_text("drop it again")
+    expect(page.get_by_alt_text("The chosen frame")).to_be_hidden()
+    page.get_by_label("Length").select_option("default")
+    expect(page.get_by_alt_text("The chosen frame")).to_be_visible()
+    expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def test_the_three_lengths_are_offered(page, toy, two, monkeypatch):
@@ -186,6 +227,11 @@ def test_a_folder_gives_its_videos_and_says_what_it_left_out(page, tmp_path, how
     expect(page.get_by_role("status")).to_have_text("3 videos: 3 captions")
     expect(page.locator("#videos bdi")).to_have_text(["trip/9.mp4", "trip/10.MP4", "trip/in/9.mp4"])
     expect(page.get_by_role("alert")).to_have_text("Passed over 1 other file in the folder.")
+
+    page.set_viewport_size(PHONE)
+    drop(page, show(tmp_path / "fourth.mp4", BANANA))
+    expect(captions(page)).to_have_text([BANANA])
+    expect(page.locator("#videos bdi").last).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_video_that_cannot_play_shows_frames_and_the_next_starts_at_zero(page, two, tmp_path):

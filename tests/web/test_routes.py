@@ -166,9 +166,9 @@ def test_work_stops_when_its_client_leaves(
     assert max(caption.end for caption in gate.described) < 60
 
 
-def test_a_check_needs_no_video_until_its_time_is_up(start_server, bundled):
-    with start_server(bundled, Limits(keep_minutes=0.04)) as client:
-        body = client.form(DOG.read_bytes(), fields={"name": "dog.mp4", "length": "brief"})
+def test_a_check_needs_no_video_until_its_time_is_up(start_server, toy, keeping, video):
+    with start_server(toy, Limits(keep_minutes=0.02)) as client:
+        body = client.form(video.read_bytes(), fields={"name": "a.mp4", "length": "brief"})
         event = json.loads(client.ask("/page/captions", body)[1].splitlines()[0])
 
         def check(end=event["card"]["end"], key=event["key"]):
@@ -176,7 +176,7 @@ def test_a_check_needs_no_video_until_its_time_is_up(start_server, bundled):
             return client.ask("/page/check", asked, Content_Type="application/json")[0]
 
         assert [check(), check(end=9), check(key="other")] == [422, 410, 410]
-        time.sleep(2.5)
+        time.sleep(1.3)
         assert check() == 410
 
 
@@ -194,6 +194,8 @@ def test_memory_for_checks_is_bounded_and_never_gives_part_of_a_span():
         for start in range(5):
             recent.add("long", shot(start))
         assert [len(recent.get("long", start, 5)) for start in (0, 3)] == [0, 2]
+        recent.add("long", shot(4))  # Again, for a client that had not received it.
+        assert [each.features.start for each in recent.get("long", 3, 5)] == [3, 4]
 
     with ThreadPoolExecutor() as thread:  # Playwright may have a loop in this one.
         thread.submit(asyncio.run, fill()).result()

@@ -25,10 +25,13 @@ class RecentShots:
         self._videos: OrderedDict[str, _Video] = OrderedDict()
 
     def add(self, key: str, shot: Shot) -> None:
-        video = self._videos.setdefault(key, _Video())
+        """It replaces any from its start on: a client that continues may not have had those."""
+        video, growth = self._videos.setdefault(key, _Video()), shot.bytes
+        while video.shots and video.shots[-1].features.end > shot.features.start + _INSTANT:
+            growth -= video.shots.pop().bytes
         video.shots.append(shot)
-        video.bytes += shot.bytes
-        self._room -= shot.bytes
+        video.bytes += growth
+        self._room -= growth
         self._renew(key)
         while self._room < 0:
             self._forget(next(iter(self._videos)))

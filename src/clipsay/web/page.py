@@ -12,10 +12,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Form, HTTPException, Request, UploadFile
 from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Json
 from starlette.requests import ClientDisconnect
 
 from clipsay.errors import ClipsayError
+from clipsay.models.config import Style
 from clipsay.outputs.formats import Context, format_named
 from clipsay.outputs.subtitles import subtitles
 from clipsay.report.pages import render
@@ -72,18 +73,24 @@ async def captions(
     request: Request,
     video: UploadFile,
     name: Text,
-    length: Annotated[Literal["brief", "default", "detail"], Form()],
-    start: Seconds = None,
+    length: Annotated[Style, Form()],
+    previous: Annotated[Json[Caption] | None, Form()] = None,
+    key: Annotated[str | None, Form()] = None,
 ) -> Response:
-    """A line of JSON for each shot as it is captioned, and then one with `done` or `error`."""
-    state, upload = request.app.state, Upload(request.state.upload, name, start)
-    key = secrets.token_urlsafe() if state.service.checks_own_features else None
+    """A line of JSON for each shot as it is captioned, and then one with `done` or `error`.
+
+    To continue a video, give the last line's record as `previous`, and its `key`.
+    """
+    state = request.app.state
+    upload = Upload(request.state.upload, name, previous.end if previous else None)
+    style = state.service.model.options(brief=length == "brief", detail=length == "detail").style
+    key = (key or secrets.token_urlsafe()) if state.service.checks_own_features else None
+    its_shots = state.recent.get(key, previous.start, previous.end) if previous else []
 
     async def events() -> AsyncIterator[dict[str, object]]:
         try:
             with state.service.own_decoder() as decoder:
-                brief, detail = length == "brief", length == "detail"
-                updates = state.service.caption_shots(upload, brief, detail, decoder)
+                updates = state.service.caption_shots(upload, style, decoder, previous, its_shots)
                 async for update in state.worker.each(request, updates, decoder.close):
                     if key:
                         state.recent.add(key, update.shot)

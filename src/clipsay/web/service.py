@@ -12,6 +12,7 @@ import numpy as np
 from clipsay.errors import VideoError
 from clipsay.features.extractor import Features
 from clipsay.inputs import file_clip
+from clipsay.models.config import Style
 from clipsay.pipeline.merging import merged
 from clipsay.pipeline.model import Model
 from clipsay.report.cards import Card, Saying, evidence_times, pieces
@@ -91,27 +92,34 @@ class CaptionService:
             self._spare = decoder
 
     def caption_shots(
-        self, upload: Upload, brief: bool, detail: bool, decoder: Decoder
+        self,
+        upload: Upload,
+        style: Style,
+        decoder: Decoder,
+        previous: Caption | None,
+        its_shots: Sequence[Shot],
     ) -> Generator[Update, None, None]:
-        """Without batches, which would make the first caption wait for the eighth."""
-        style, clip = self.model.options(brief=brief, detail=detail).style, file_clip(upload.name)
-        last: list[Caption] = []
-        stills: list[Still] = []  # Of the shots that the last caption spans.
-        facts = None
+        """The pipeline's steps, a shot at a time. `caption_clips` would hold a caption back for
+        its batch and until the next one differs, and it keeps no frames.
+
+        `previous` is the last caption before `upload.start`, which the next shot may extend.
+        """
+        last = [previous] if previous else []
+        stills = _stills(its_shots)
+        facts, clip = None, file_clip(upload.name)
         for shot in self._shots(upload, decoder):
             facts = facts or recording(str(upload.path))  # Only now that the decoder survived it.
             *earlier, latest = merged(last + self.model.describe([(clip, shot.features)], style))
             assert isinstance(latest, Caption)
-            extends = bool(last) and not earlier
-            last = [replace(latest, video=upload.name)]
+            extends, last = bool(last) and not earlier, [latest]
             stills = [*stills, *shot.stills] if extends else [*shot.stills]
-            yield Update(shot, last[0], _card(last[0], stills, shot.aspect), extends, facts)
+            yield Update(shot, latest, _card(latest, stills, shot.aspect), extends, facts)
 
     def check_shots(self, shots: Sequence[Shot], caption: str, gone: Event) -> Card:
         checker = self.model.clip_checker
         parts = takewhile(lambda _: not gone.is_set(), (shot.features for shot in shots))
         [checked] = checker.check(parts, [checker.checker.claim(caption)])
-        return _card(checked, [still for shot in shots for still in shot.stills], shots[0].aspect)
+        return _card(checked, _stills(shots), shots[0].aspect)
 
     def check_upload(self, upload: Upload, caption: str, decoder: Decoder) -> Card:
         [checked] = self.check(upload, [caption])
@@ -143,6 +151,10 @@ def _named(results: Iterable[Caption | Failure], upload: Upload) -> list[Caption
         else replace(result, video=upload.name)
         for result in results
     ]
+
+
+def _stills(shots: Sequence[Shot]) -> list[Still]:
+    return [still for shot in shots for still in shot.stills]
 
 
 def _sayings(caption: Caption) -> list[Saying]:

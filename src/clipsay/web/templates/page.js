@@ -29,6 +29,7 @@ function add(found) {
   const isLoose = ({ name }) => !name.includes("/");
   const visible = found.filter((each) => isLoose(each) || !each.name.includes("/."));
   const wanted = visible.filter((each) => isLoose(each) || VIDEO_NAME.test(each.name));
+  if (location.hash) location.hash = ""; // Out of the API's description.
   byId("notice").replaceChildren();
   if (!wanted.length) return tell(byId("notice"), "That folder holds no videos.", true);
   const others = visible.length - wanted.length;
@@ -45,11 +46,11 @@ function add(found) {
     dropped.add(video);
   }
   videos = [...known.values()];
+  drawVideos();
   const captioned = [...dropped].find((video) => jobOf(video).cards.length);
   if (captioned) show(captioned, { reload: true });
   // The newest videos go first. The one that they interrupt continues after them.
   else if (wanted.some(({ name }) => VIDEO_NAME.test(name)) && !dropped.has(running?.video)) interrupt();
-  drawVideos();
   captionAll();
 }
 
@@ -99,15 +100,16 @@ async function caption({ video, job, controller: { signal } }) {
     Object.assign(job, { state, error });
     if (error) tell(byId("notice"), error, true);
   };
-  const start = job.cards.at(-1)?.end ?? 0;
-  if (start > video.duration - 0.001) return end("done");
+  const previous = job.records.at(-1);
+  if (previous?.end > video.duration - 0.001) return end("done");
   if (!video.file) return end("failed", `${video.name}: drop it again to caption it`);
   if (video.file.size > MEGABYTES * 1e6) return end("failed", `${video.name}: is over the limit of ${MEGABYTES} MB`);
   end("running");
   drawEntryOf(video);
   report("Uploading", 0);
   try {
-    await post("captions", { video: video.file, name: video.name, length: length.value, start }, {
+    const resumed = previous && { previous: JSON.stringify(previous), key: job.key ?? "" };
+    await post("captions", { video: video.file, name: video.name, length: length.value, ...resumed }, {
       signal,
       onBusy: () => report("The server is busy. Waiting to send"),
       onSent: (share) => (share < 1 ? report("Uploading", share) : report("Captioning")),
@@ -150,6 +152,7 @@ function show(video, { reload = video !== shown } = {}) {
   }
   showShots(jobOf(video).cards, video.duration);
   [before, video].forEach(drawEntryOf);
+  scrollWithin(videoList, entries.get(video));
 }
 
 function drawVideos() {
@@ -164,6 +167,7 @@ function drawVideos() {
 
 // One that has no caption yet is captioned next, and shown then.
 function choose(video) {
+  byId("notice").replaceChildren();
   if (video.duration) return show(video);
   const { state, error } = jobOf(video);
   if (state === "failed") return tell(byId("notice"), error, true);
@@ -279,7 +283,6 @@ function clear() {
   checking.abort();
   [videos, shown] = [[], null];
   loadVideo(null, 0);
-  showShots([], 0);
   byId("viewer").hidden = byId("words").hidden = true;
   byId("notice").replaceChildren();
   drawVideos();
@@ -302,6 +305,7 @@ byId("continue").onclick = () => {
 };
 byId("clear").onclick = clear;
 length.onchange = () => {
+  byId("notice").replaceChildren();
   interrupt();
   drawVideos();
   if (shown) show(shown);

@@ -13,6 +13,7 @@ let measuring;
 
 // `start` is the time of the video's first frame, by the captions' clock.
 function loadVideo(file, start) {
+  showShots([], 0); // First, or Chromium goes on drawing the old video's subtitle over the new one.
   player.cancelVideoFrameCallback(measuring ?? 0);
   URL.revokeObjectURL(player.src);
   [origin, position] = [null, start];
@@ -40,6 +41,7 @@ function showShots(cards, seconds) {
   for (const cue of cues.splice(0)) subtitles.removeCue(cue);
   for (const list of [timeline, shotList, byId("now")]) list.replaceChildren();
   shotList.scrollTop = 0;
+  standIn.firstElementChild.removeAttribute("src");
   cards.forEach((card, at) => drawShot(card, at, seconds));
   follow(position);
 }
