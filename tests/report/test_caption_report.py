@@ -1,8 +1,10 @@
 import base64
+import codecs
 import io
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from PIL import Image
 from synthetic import DOG, write
 
 import clipsay
+from clipsay.cli import app
 from clipsay.report.cards import pieces
 
 
@@ -209,6 +212,33 @@ def test_systems_that_name_a_clip_differently_are_paired_as_evaluate_pairs_them(
     assert f"<td>{expected.against['rouge_l'].score:.1f}" in (tmp_path / "report.html").read_text()
 
 
+def test_segments_with_their_own_times_are_scored_by_overlap(tmp_path):
+    def segments(name, *rows):
+        keys = "id", "start", "end", "caption"
+        return save(tmp_path / name, *(dict(zip(keys, row, strict=True)) for row in rows))
+
+    show(tmp_path / "a.mp4", CAR, FROG)
+    truth = segments("truth.jsonl", ("a", 0, 2, CAR), ("a", 2, 4, FROG), ("b", 0, 2, WHALE))
+    ours = segments("ours.jsonl", ("a", 0, 2, CAR), ("a", 2.6, 4, "A frog."), ("b", 0, 2, WHALE))
+    theirs = segments("theirs.jsonl", ("a", 0, 2, "A car."), ("a", 1, 4, FROG))
+    cards = cards_of(ours, theirs, references=truth, metrics="rouge", videos=tmp_path)
+    car, frog = f"0 to 2 s: {CAR}", f"2 to 4 s: {FROG}"
+    assert [(card["start"], len(card["sayings"]), card["references"]) for card in cards] == [
+        (0, 2, [car]),
+        (2.6, 1, [frog]),
+        (0, 1, [f"0 to 2 s: {WHALE}"]),
+        (1, 1, [car, frog]),
+    ]
+    assert shows(cards[1]["stills"]["strip"][0], FROG)
+    both = clipsay.evaluate(ours, truth, against=theirs, metrics="rouge", subset=True)
+    expected = [getattr(both, key) for key in both.keys] + [
+        both.against[key].score for key in both.keys
+    ]
+    text = (tmp_path / "report.html").read_text()
+    assert re.findall(r"<td>([\d.]+)", text) == [f"{score:.1f}" for score in expected]
+    assert "paired by overlap" in text
+
+
 def test_a_whole_videos_card_has_frames_beside_another_systems_shots(tmp_path):
     show(tmp_path / "cars" / "a.mp4", CAR, FROG)
     shots = [
@@ -243,26 +273,41 @@ def test_only_the_flagged_occurrence_of_a_word_is_struck(tmp_path, metric):
     assert found == [("A man leaves a car under the ", False), ("leaves", True), (".", False)]
 
 
-def test_hits_and_tags_show_their_frames(command, tmp_path):
+@pytest.fixture
+def run(bundled, tmp_path, monkeypatch, capsys):
+    """A command with `--model`, in this process, where the default model is already loaded."""
+
+    def run_command(*arguments):
+        assert app([*arguments, "--model", "mine"], standalone_mode=False) == 1
+        return capsys.readouterr().out
+
+    models = {Path("mine"): bundled}
+    monkeypatch.setattr("clipsay.pipeline.model.load_model", lambda folder, **_: models[folder])
+    monkeypatch.chdir(tmp_path)
+    return run_command
+
+
+def test_hits_and_tags_show_their_frames(run, tmp_path):
     (tmp_path / "clips").mkdir()
     for name in "dog.mp4", "copy.mp4":
         shutil.copy(DOG, tmp_path / "clips" / name)
     (tmp_path / "clips" / "bad.mp4").write_text("words")
-    options = "--exclude", "copy.*", "--format", "jsonl", "--output", "out.html"
+    options = "--exclude", "copy.*", "--output", "out.html"
 
-    printed = command("search", "a white dog", "clips", *options, cwd=tmp_path, status=1).stdout
+    printed = run("search", "a white dog", "clips", "--format", "jsonl", *options)
     hit, [found, failed] = json.loads(printed.splitlines()[0]), cards_in(tmp_path / "out.html")
     assert (found["name"], said(found)) == ("clips/dog.mp4", [(0, hit["caption"])])
     assert found["stills"]["best"] == pytest.approx(hit["time"], abs=0.011)
     assert found["stills"]["best"] in [still["time"] for still in found["stills"]["strip"]]
     assert "not a video" in failed["sayings"][0]["note"]
 
-    command("tag", "clips", "--labels", "dog,bus", *options, cwd=tmp_path, status=1)
+    printed = run("tag", "clips", "--labels", "dog,bus", "--format", "csv", *options)
+    assert printed.encode().startswith(codecs.BOM_UTF8 + b"video,label,")
     _, card = cards_in(tmp_path / "out.html")
     assert (said(card), card["remark"][:13]) == ([(0, "dog")], "Not seen: bus")
     assert len(card["sayings"][0]["stills"]["strip"]) == 4
-    refusal = command("tag", "clips", "--labels", "dog", "-o", "a.png", cwd=tmp_path, status=2)
-    assert "must end in .html" in refusal.stderr
+    with pytest.raises(clipsay.ClipsayError, match=r"must end in \.html"):
+        run("tag", "clips", "--labels", "dog", "-o", "a.png")
 
 
 @pytest.mark.parametrize(
@@ -306,6 +351,24 @@ def test_a_word_is_marked_whole_and_in_its_own_place():
     words = [clipsay.Word(word, 0.9, 1) for word in ("dog", "back")]
     found = [piece.text for piece in pieces("A dog is back on its back", words)]
     assert found == ["A ", "dog", " is back on its ", "back"]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "A video of a [video] [game].",
+        "A [man] [plays] a [video] [game] in this video.",
+        "The camera zooms in on the [security] [camera].",
+        "The [dog] [faces] the [security] [camera], and then the camera.",
+        "zorp, a [man] [holds] a [zorp].",
+        "A video of a [dog] that is back on its [back].",
+        "My dog, a [dog] is [running].",  # After `--prefix`.
+    ],
+)
+def test_an_occurrence_that_was_not_judged_is_not_shaded(marked):
+    words = [clipsay.Word(word, 0.9, 1) for word in re.findall(r"\[(\w+)]", marked)]
+    found = pieces(re.sub(r"[][]", "", marked), words)
+    assert "".join(f"[{p.text}]" if p.support else p.text for p in found) == marked
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

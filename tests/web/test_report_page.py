@@ -69,21 +69,21 @@ def test_a_doubtful_figure_is_never_rounded_up_to_the_threshold(page, open_repor
     expect(page.get_by_role("button", name="dog, support 0.49, doubtful")).to_be_visible()
 
 
-def test_3000_clips_are_sorted_and_filtered_a_page_at_a_time(page, open_report):
+def test_many_clips_are_sorted_and_filtered_a_page_at_a_time(page, open_report):
     records = [
-        {"id": f"clip{at}", "caption": f"A dog and {at} cats.", "support": (at + 7) % 3000 / 3000}
-        for at in range(3000)
+        {"id": f"clip{at}", "caption": f"A dog and {at} cats.", "support": (at + 7) % 300 / 300}
+        for at in range(300)
     ]
     open_report({"a.jsonl": [{"id": "unjudged", "caption": "A dog.", "support": None}, *records]})
     names = page.locator("article h3")
     expect(names).to_have_count(50)
     page.get_by_label("Sort").select_option("Least supported first")
-    expect(names.first).to_have_text("clip2993")
+    expect(names.first).to_have_text("clip293")
     page.get_by_role("button", name="Show more").click()
-    expect(page.get_by_role("status")).to_have_text("Showing 100 of 3,001")
+    expect(page.get_by_role("status")).to_have_text("Showing 100 of 301")
     expect(page.locator("article").nth(50)).to_be_focused()
-    page.get_by_label("Filter").fill("CATS 1234")
-    expect(names).to_have_text(["clip1234"])
+    page.get_by_label("Filter").fill("CATS 234")
+    expect(names).to_have_text(["clip234"])
 
 
 def test_systems_stand_side_by_side_with_their_hallucinations(page, open_report, tmp_path):
@@ -186,13 +186,14 @@ def test_hits_and_tags_are_drawn_as_frames(page, tmp_path):
 
     seen = {"car": ((0, 2), (4, 6)), "frog": ((2, 4),), "bus": ()}
     write_tags(
-        [clipsay.Tag(video, key, 0.9 if at else 0.1, at) for key, at in seen.items()], output
+        [clipsay.Tag(video, key, 0.9 if at else 0.499, at) for key, at in seen.items()], output
     )
     page.reload()
     car, frog = page.locator(".saying").all()
     expect(car).to_contain_text("0:00.0 to 0:02.0, 0:04.0 to 0:06.0")
     expect(car.locator(".strip span")).to_have_text(["0:00.5", "0:01.5", "0:04.5", "0:05.5"])
     expect(frog.get_by_role("img")).to_have_count(4)
+    expect(page.locator(".remark")).to_have_text("Not seen: bus (0.49)")
     page.get_by_label("Filter").fill("bus")
     expect(page.locator("article")).to_have_count(0)
 

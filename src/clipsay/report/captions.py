@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import Annotated
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from clipsay.datasets import Clip, read_dataset
+from clipsay.datasets.clip import with_span
 from clipsay.datasets.messages import quote
 from clipsay.datasets.names import NameIndex, stem
 from clipsay.datasets.pairing import TOLERANCE, clear_pairs
-from clipsay.datasets.videos import as_typed, has_video, with_videos
+from clipsay.datasets.segments import pair_videos
+from clipsay.datasets.videos import has_video, with_videos
 from clipsay.errors import DatasetError, VideoError
 from clipsay.video import Decoder
 
@@ -58,19 +60,22 @@ def read_system(path: Path, system: int) -> list[Row]:
     clips = read_dataset(path, merge=False, captioned=True)
     rows: dict[str, Row] = {}
     for clip in clips:
-        row, verdict = rows.setdefault(clip.id, Row(as_typed(clip, path))), _verdict(clip, path)
+        row, verdict = rows.setdefault(clip.id, Row(clip)), _verdict(clip, path)
         row.said += [Said(system, text, verdict, clip.error) for text in clip.captions or [None]]
     return list(rows.values())
 
 
 def lined_up(
-    systems: Sequence[Sequence[Row]], references: Sequence[Clip], videos: Path | None
+    systems: Sequence[Sequence[Row]],
+    references: Sequence[Clip],
+    videos: Path | None,
+    by_overlap: bool,
 ) -> list[Row]:
     """In the first system's order, and then the clips that only later ones have."""
     rows: list[Row] = []
     with closing(Decoder()) as decoder:
         for own in systems:
-            new = _with_references(own, references, videos)
+            new = _with_references(own, references, videos, by_overlap)
             for row, home in _same_clips(new, rows):
                 fits = _is_same_file(row.clip, home.clip)
                 if row.said and fits and _is_same_span(row.clip, home.clip, decoder):
@@ -81,16 +86,36 @@ def lined_up(
 
 
 def _with_references(
-    rows: Sequence[Row], references: Sequence[Clip], videos: Path | None
+    rows: Sequence[Row], references: Sequence[Clip], videos: Path | None, by_overlap: bool
 ) -> list[Row]:
     """Shots that share their video's references get none, nor does any other ambiguity."""
     clips = [row.clip for row in rows]
     clips = clips if videos is None else with_videos(clips, Path(videos))
-    paired = dict(clear_pairs(clips, references))
+    paired = dict((_overlapping if by_overlap else clear_pairs)(clips, references))
     return [
         Row(clip, [replace(said, reference=paired.get(clip)) for said in row.said])
         for clip, row in zip(clips, rows, strict=True)
     ]
+
+
+def _overlapping(clips: Sequence[Clip], references: Sequence[Clip]) -> Iterator[tuple[Clip, Clip]]:
+    """Each segment, beside the same span of its reference video and what is said during it."""
+    timelines = {own.id: other for own, other in pair_videos(clips, references, subset=True)}
+    files = {name: clip.video for clip in references for name in _video_names(clip)}
+    for clip in clips:
+        other = next(filter(None, map(timelines.get, _video_names(clip))), None)
+        if other and clip.end is not None:
+            during = tuple(
+                f"{each.start:g} to {each.end:g} s: {each.caption}"
+                for each in other.segments
+                if min(each.end, clip.end) > max(each.start, clip.start or 0)
+            )
+            name = with_span(other.id, clip.start, clip.end)
+            yield clip, Clip(name, during, files.get(other.id), clip.start, clip.end)
+
+
+def _video_names(clip: Clip) -> tuple[str, ...]:
+    return (*clip.names, str(clip.video))
 
 
 def _same_clips(new: Sequence[Row], old: Sequence[Row]) -> list[tuple[Row, Row]]:

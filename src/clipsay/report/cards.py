@@ -1,14 +1,11 @@
 """A clip as both pages draw it: its frames, and what each system said of it."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from clipsay.checking.places import Place, word_places
 from clipsay.report.stills import Stills
 from clipsay.results import Word
-from clipsay.text.tagging import content_words
-
-Place = tuple[int, int]  # Where a word starts and ends in its caption.
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def pieces(
     caption: str, words: Sequence[Word], hallucinated: Collection[Place] = ()
 ) -> list[Piece]:
     """`words` are in the caption's order. One that the caption lacks is left out."""
-    marked = dict.fromkeys(hallucinated, Word("", None, None)) | _placed(caption, words)
+    marked = dict.fromkeys(hallucinated, Word("", None, None)) | word_places(caption, words)
     found, at = [], 0
     for (start, end), word in sorted(marked.items()):
         if start >= at:
@@ -60,16 +57,3 @@ def pieces(
 
 def evidence_times(sayings: Sequence[Saying]) -> set[float]:
     return {piece.time for each in sayings for piece in each.pieces if piece.time is not None}
-
-
-def _placed(caption: str, words: Sequence[Word]) -> dict[Place, Word]:
-    """The tagger's own places, if it chose these words: in "can lift a can", only one is judged."""
-    tagged = content_words(caption) if words else []
-    if [each.text for each in tagged] == [word.word for word in words]:
-        return {(each.start, each.end): word for each, word in zip(tagged, words, strict=True)}
-    placed, at = {}, 0
-    for word in words:
-        whole_word = re.compile(rf"(?<![^\W_]){re.escape(word.word)}(?![^\W_])")
-        if match := whole_word.search(caption, at):
-            placed[match.span()], at = word, match.end()
-    return placed

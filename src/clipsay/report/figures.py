@@ -12,7 +12,7 @@ from clipsay.datasets import Clip
 from clipsay.errors import DatasetError
 from clipsay.models.folder import ModelFolder
 from clipsay.report.charts import Chart
-from clipsay.report.names import without_roots
+from clipsay.report.pages import without_roots
 from clipsay.report.runs import Run
 from clipsay.report.stills import Still, take_stills
 from clipsay.text.sentences import is_english

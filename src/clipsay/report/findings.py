@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from clipsay.inputs import file_clip
+from clipsay.outputs.verdicts import DOUBTFUL_BELOW
 from clipsay.report.cards import Card, Piece, Saying
-from clipsay.report.names import without_roots
+from clipsay.report.pages import without_roots
 from clipsay.report.sections import Captions
 from clipsay.report.stills import STRIP, Stills, illustrated, spread, take_stills
 from clipsay.report.writing import write_page
@@ -42,7 +43,7 @@ def write_tags(results: Sequence[Tag | Failure], output: Path) -> None:
             return _failed(own[0], shorten)
         tags = [tag for tag in own if isinstance(tag, Tag)]
         seen = [_seen(tag, decoder, side) for tag in tags if tag.spans]
-        unseen = ", ".join(f"{tag.label} ({tag.support:.2f})" for tag in tags if not tag.spans)
+        unseen = ", ".join(_unseen(tag) for tag in tags if not tag.spans)
         remark = ". ".join(filter(None, [unseen and f"Not seen: {unseen}", tags[0].warning]))
         return Card(shorten(tags[0].id or tags[0].video), None, None, seen, Stills(), (), remark)
 
@@ -57,6 +58,11 @@ def _seen(tag: Tag, decoder: Decoder, side: int) -> Saying:
     taken = [take_stills(decoder, file_clip(tag.video, *each), side, (), count) for each in spans]
     stills = replace(taken[0], strip=[still for each in taken for still in each.strip])
     return Saying([Piece(tag.label, tag.support)], stills=stills, spans=tag.spans)
+
+
+def _unseen(tag: Tag) -> str:
+    """Rounding must not lift its figure to the threshold."""
+    return f"{tag.label} ({min(tag.support, DOUBTFUL_BELOW - 0.01):.2f})"
 
 
 def _with_best(stills: Stills, time: float) -> Stills:

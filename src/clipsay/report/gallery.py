@@ -8,7 +8,7 @@ from clipsay.datasets.videos import has_video
 from clipsay.progress import notice
 from clipsay.report.captions import Row, Said
 from clipsay.report.cards import Card, Saying, evidence_times, pieces
-from clipsay.report.names import without_roots
+from clipsay.report.pages import without_roots
 from clipsay.report.scoring import ClipScores, Scoring
 from clipsay.report.stills import illustrated, take_stills
 from clipsay.results import Word

@@ -1,9 +1,14 @@
-"""Templates to a page that needs no other file, and runs no script but its own."""
+"""A page that can be shared: it needs no other file, runs no script but its own, and does not say
+where its user's files live.
+"""
 
 import base64
 import hashlib
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -17,6 +22,17 @@ def render(template: str, scripts: Sequence[str] = (), *packages: str, **values:
     script = "\n".join(templates.get_template(name).render() for name in scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return templates.get_template(template).render(script=script, script_digest=digest, **values)
+
+
+def without_roots(*groups: Iterable[str]) -> Callable[[str], str]:
+    """Takes the home folder out of a text, and the one that each group's absolute paths share."""
+    roots = {os.path.expanduser("~")}  # noqa: PTH111
+    for names in groups:
+        if folders := {Path(name).parent for name in names if Path(name).is_absolute()}:
+            roots.add(os.path.commonpath(folders))
+    longest_first = "|".join(map(re.escape, sorted(roots, key=len, reverse=True)))
+    root = re.compile(rf"(?<![^\s'\"])(?:{longest_first})[/\\]")
+    return lambda text: root.sub("", text)
 
 
 @cache

@@ -1,20 +1,21 @@
 """Each system's scores against references, on the clips that every system has described."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from clipsay.checking.places import Place
 from clipsay.errors import DatasetError
-from clipsay.metrics.evaluation import evaluate
 from clipsay.metrics.results import Evaluation
 from clipsay.metrics.suite import LABELS
 from clipsay.report.captions import Row, Said
-from clipsay.report.cards import Place
 from clipsay.text.claims import Claim, support
 from clipsay.text.tagging import ContentWord, content_words
 from clipsay.text.vectors import word_vectors
+
+Evaluate = Callable[..., Evaluation]  # `evaluate`, with the user's options.
 
 _FOR_EACH_CLIP = ("cider", "coaha", "faithfulness")
 
@@ -31,13 +32,14 @@ class Scoring:
     per_caption: Mapping[Said, ClipScores] = field(default_factory=dict)
 
 
-def score(
-    rows: Sequence[Row],
-    systems: int,
-    metrics: str | None,
-    corpus: Path | None,
-    vectors: Path | None,
-) -> Scoring:
+def score_by_overlap(files: Sequence[Path], evaluate: Evaluate) -> Scoring:
+    """Each system comes first in turn, since only the first gets intervals."""
+    return Scoring(
+        [evaluate(own, against=[other for other in files if other != own]) for own in files]
+    )
+
+
+def score_by_clip(rows: Sequence[Row], systems: int, evaluate: Evaluate) -> Scoring:
     described: dict[str, list[Said]] = {}
     truth = {}
     for row in rows:
@@ -60,7 +62,7 @@ def score(
     per_caption: dict[Said, ClipScores] = {}
     for system in zip(*shared.values(), strict=True):
         captions = [said.caption for said in system]
-        found = evaluate(captions, references, metrics=metrics, corpus=corpus, vectors=vectors)
+        found = evaluate(captions, references)
         evaluations.append(found)
         scores = map(_of_clip, found.per_clip, captions, references)
         per_caption.update(zip(system, scores, strict=True))

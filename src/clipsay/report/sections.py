@@ -14,7 +14,7 @@ from clipsay.report.cards import Card, Piece, Saying
 from clipsay.report.charts import Chart
 from clipsay.report.figures import Study, confidence_chart, learning_curves, study
 from clipsay.report.gallery import gallery
-from clipsay.report.names import without_roots
+from clipsay.report.pages import without_roots
 from clipsay.report.runs import Run, differences
 from clipsay.report.scoring import Scoring
 

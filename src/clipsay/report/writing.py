@@ -4,18 +4,21 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from clipsay.arguments import checked
 from clipsay.datasets import Clip, is_dataset, read_dataset
 from clipsay.datasets.messages import first_few
+from clipsay.datasets.segments import segments_differ
 from clipsay.errors import DatasetError, UsageError
 from clipsay.inputs import Paths, StrPath, as_paths
+from clipsay.metrics.evaluation import evaluate
 from clipsay.metrics.suite import LABELS
 from clipsay.report.captions import Row, lined_up, read_system
 from clipsay.report.pages import render
 from clipsay.report.runs import Run, find_runs
-from clipsay.report.scoring import Scoring, score
+from clipsay.report.scoring import Scoring, score_by_clip, score_by_overlap
 from clipsay.report.sections import Captions, Training, captions_section, training_section
 from clipsay.storage import atomic, writing
 
@@ -67,8 +70,15 @@ def write_report(
     captions = None
     if files:
         truth = _read_references(Path(dataset), split, ids, videos) if dataset else []
-        rows = lined_up(list(map(_read_system, files, range(len(files)))), truth, videos)
-        scoring = score(rows, len(files), metrics, corpus, vectors) if truth else Scoring()
+        systems = list(map(_read_system, files, range(len(files))))
+        dense = any(segments_differ([r.clip for r in own], truth, subset=True) for own in systems)
+        rows, scoring = lined_up(systems, truth, videos, dense), Scoring()
+        scorer = partial(evaluate, metrics=metrics, corpus=corpus, vectors=vectors)
+        if dense:
+            scorer = partial(scorer, references=dataset, split=split, ids=ids, subset=True)
+            scoring = score_by_overlap(files, scorer)
+        elif truth:
+            scoring = score_by_clip(rows, len(files), scorer)
         captions = captions_section(files, rows, scoring)
     training = training_section(runs, clips, features or {}) if runs else None
     write_page(output, output.stem, captions, training)

@@ -50,15 +50,16 @@ function drawSaying(saying, stills, { system, seek, caveat } = {}) {
     system,
     saying.support !== null && `Support ${figure(saying.support)}`,
     ...Object.entries(saying.scores).map(([label, score]) => `${label} ${score.toFixed(1)}`),
-    saying.spans.map(([start, end]) => span({ start, end })).join(", "),
     caveat,
   ];
+  const spans = saying.spans.map(([start, end]) => span({ start, end })).join(", ");
   return element(
     "div",
     { className: "saying" },
     element("p", { className: "faint" }, facts.filter(Boolean).join(" · ")),
     element("p", { className: "caption" }, ...words),
     saying.stills && drawStrip(saying.stills),
+    spans && element("p", { className: "faint" }, spans),
     saying.note && element("p", { className: "fault" }, `⚠ ${saying.note}`),
   );
 }
