@@ -22,6 +22,7 @@ SHOT = "[00:00:02.000 --> 00:01:05.500]"
         (f"My dog.mp4: {SHOT} {DOG}", "My dog.mp4#t=2,65.5", (2, 65.5)),
         (f"My dog.mp4#t=2,5: {DOG}", "My dog.mp4#t=2,5", (2, 5)),
         (f"9.41\\u202fAM.mov: {DOG}", "9.41\u202fAM.mov", (None, None)),
+        (f"caf\\udce9.mov: {DOG}", "caf\udce9.mov", (None, None)),  # In Latin-1.
         (f"vid1: {DOG}", "vid1", (None, None)),
     ],
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+import clipsay
 from clipsay.datasets import is_dataset, pair, read_dataset
 from clipsay.errors import DatasetError
 
@@ -55,6 +56,15 @@ def test_every_layout_gives_the_same_clips(folder, capsys, layout):
         assert [(clip.id, clip.captions, clip.video) for clip in read_dataset(path)] == expected
     assert not is_dataset(root)
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("sidecar", [{}, {"b.txt": "\n"}])
+def test_a_reference_without_a_caption_is_not_blamed_on_the_predictions(folder, sidecar):
+    root, said = folder({"a.txt": HOUSE} | sidecar, ["a.mp4", "b.mp4"]), {"a": HOUSE, "b": CITY}
+    with pytest.raises(DatasetError) as raised:
+        clipsay.evaluate(said, root, metrics="rouge")
+    assert str(raised.value).startswith(f"{root}: 1 clip with no reference caption ('b.mp4')")
+    assert clipsay.evaluate(said, root, metrics="rouge", subset=True).rouge_l == 100
 
 
 def test_what_is_amiss_in_a_folder_is_counted(folder, capsys):

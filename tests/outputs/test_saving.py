@@ -46,6 +46,18 @@ def test_folders_keep_their_names_and_no_two_videos_share_a_file(model, archive,
         clipsay.write_captions(model, [*other.iterdir(), archive / "trip"], tmp_path / "out")
 
 
+def test_names_that_differ_in_case_alone_do_not_end_the_run(model, archive, tmp_path):
+    shutil.copy(archive / "c.mp4", archive / "a.MP4")
+    assert not clipsay.write_captions(model, archive, archive)
+    assert FROG in (archive / "a.MP4.srt").read_text()
+    assert CAR in (archive / "a.mp4.srt").read_text()
+    (card := tmp_path / "card").mkdir()
+    (card / "a.mp4.xmp").symlink_to("a.MP4.xmp")  # As on a drive that takes the two for one.
+    [failure] = clipsay.write_captions(model, archive, card, format="xmp")
+    assert "another video's" in failure.error
+    assert FROG in (card / "a.MP4.xmp").read_text()
+
+
 def test_only_changed_emptied_and_missing_subtitles_are_redone(model, archive):
     clipsay.write_captions(model, archive, archive)
     whole = (trip := archive / "trip" / "d é.srt").read_text()
@@ -270,6 +282,28 @@ def test_an_upgrade_redoes_nothing_and_refuses_nothing(model, archive, tmp_path,
     assert model.asked == []
     clipsay.write_captions(model, archive / "c.mp4", output, prefix="New: ")
     assert captions(output)[::2] == [CAR, f"New: {FROG}"]
+
+
+def test_an_upgrade_leaves_a_training_set_as_it_is(toy_model, archive, tmp_path, monkeypatch):
+    def times():
+        made = clipsay.load_model(toy_model).split(archive / "a.mp4", tmp_path / "clips")
+        return [clip.path.with_suffix(".txt").stat().st_mtime_ns for clip in made.clips]
+
+    [written] = times()
+    monkeypatch.setattr(clipsay, "__version__", "99")
+    assert times() == [written]
+
+
+def test_what_someone_saves_during_a_run_is_kept(model, archive, tmp_path, monkeypatch):
+    def caption_each(inputs, **options):
+        for results in clipsay.Model.caption_each(model, inputs, **options):
+            yield results
+            output.write_text("My notes.\n")
+
+    monkeypatch.setattr(model, "caption_each", caption_each)
+    with pytest.raises(clipsay.ClipsayError, match="something else is writing"):
+        clipsay.write_captions(model, archive, output := tmp_path / "out.jsonl")
+    assert output.read_text() == "My notes.\n"
 
 
 def test_runs_at_once_share_a_folder_but_not_a_file(model, archive, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import pickle
 import re
 import tempfile
 import zipfile
@@ -135,3 +136,17 @@ def test_a_wrong_argument_is_told_what_was_expected(model, video, message, call)
 def test_numpys_numbers_are_numbers(model, video):
     said = model.caption(video, start=np.int64(2), end=np.float32(3.5), brief=np.False_)
     assert json.loads(json.dumps(said.as_dict()))["caption"] == FROG
+
+
+def test_a_cluster_worker_needs_the_same_version(model, video, monkeypatch):
+    def on_one_worker(make_worker, clips, address, device):
+        monkeypatch.setattr(clipsay, "__version__", workers_version)
+        yield from pickle.loads(pickle.dumps(make_worker))()(clips)
+
+    workers_version = clipsay.__version__
+    monkeypatch.setattr("clipsay.cluster.captioning.mapped", on_one_worker)
+    said = model.caption_all(video, shots=True, prefix="x ", ray="local")
+    assert list(map(str, said)) == [f"x {CAR}", f"x {FROG}"]
+    workers_version = "99"
+    with pytest.raises(clipsay.ClipsayError, match="a worker has another version"):
+        list(model.caption_all(video, ray="local"))

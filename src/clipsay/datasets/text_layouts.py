@@ -92,11 +92,11 @@ def first_lines(text: str) -> list[str]:
 
 
 def unescaped(text: str) -> str:
-    """clipsay writes invisible characters as escapes, such as the space in a Mac's "9.41 AM"."""
+    """clipsay writes a name's invisible characters, and bytes that are not UTF-8, as escapes."""
 
     def character(escape: re.Match[str]) -> str:
         meant = chr(int(escape[1] or escape[2], 16))
-        is_ours = unicodedata.category(meant) in ("Zs", "Cf") and not meant.isprintable()
+        is_ours = unicodedata.category(meant) in ("Zs", "Cf", "Cs") and not meant.isprintable()
         return meant if is_ours else escape[0]  # Else it may be a Windows folder, such as x264.
 
     return _ESCAPED_CHARACTER.sub(character, text)

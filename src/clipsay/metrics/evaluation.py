@@ -20,6 +20,7 @@ from clipsay.metrics.inputs import (
     other_systems,
     read_clips,
     read_references,
+    require_captions,
     system_names,
 )
 from clipsay.metrics.meteor import tables
@@ -76,6 +77,8 @@ def evaluate(
         (), None if corpus is None else _corpus(corpus), None if vectors is None else Path(vectors)
     )
     dense = any(segments_differ(clips, everything, subset) for _, clips in systems)
+    if not (dense or subset):
+        require_captions(references, everything)
     paired = (_by_overlap if dense else _by_clip)(systems, everything, settings, subset)
 
     notes = []

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from clipsay.datasets import Clip, is_dataset, read_dataset
+from clipsay.datasets.messages import counted
 from clipsay.datasets.names import short_names
 from clipsay.datasets.segments import Timeline
 from clipsay.errors import DatasetError, UsageError
@@ -28,6 +29,13 @@ def read_references(source: Source, split: str | None, ids: FilePath | None) -> 
     if split is not None or ids is not None:
         raise UsageError("split and ids apply only to references in a file")
     return read_clips(source)
+
+
+def require_captions(source: Source, references: Sequence[Clip]) -> None:
+    """Pairing would find these too, but as a fault of the predictions."""
+    if blank := [clip.id for clip in references if not any(map(str.strip, clip.captions))]:
+        fault = counted(blank, "clip", "with no reference caption")
+        raise DatasetError(f"{_name(source, 'references')}: {fault}; --subset scores the others")
 
 
 def read_clips(source: Source) -> list[Clip]:
@@ -99,13 +107,16 @@ def in_step(
         try:
             pairs = pairs_of(clips)
         except DatasetError as error:
-            name = os.fspath(source) if isinstance(source, str | os.PathLike) else "predictions"
-            raise DatasetError(f"{name}: {error}") from None
+            raise DatasetError(f"{_name(source, 'predictions')}: {error}") from None
         paired.append({reference.id: prediction for prediction, reference in pairs})
     shared = [each for _, each in pairs if all(each.id in system for system in paired)]
     if not shared:
         raise DatasetError("the systems have no clip in common")
     return shared, [[system[each.id] for each in shared] for system in paired]
+
+
+def _name(source: Source, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
 def _captions(key: object, value: object) -> tuple[str, ...]:

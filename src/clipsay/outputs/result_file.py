@@ -90,9 +90,8 @@ class ResultFile:
         others = [r for r, _ in self._best.values() if r.has_captions and r.source not in sources]
         # What another version wrote may differ for that reason alone.
         if any(r.version == run.version and r.style != run.style and _is_named(r) for r in others):
-            raise UsageError(
-                f"{self._path}: left alone: it holds other videos, done with other options"
-            )
+            fault = "it holds other videos, done with other options; name another --output"
+            raise UsageError(f"{self._path}: left alone: {fault}")
         return [other.source for other in others]
 
     def _begin(self) -> None:

@@ -69,11 +69,8 @@ class SidecarFiles:
             return
         path, earlier = self._place(task)  # Much may have happened to it since the run began.
         receipt = self._run.of(task)._replace(stamp=stamp, captions=len(captions), name=path.name)
-        if (
-            stamp is None
-            and path.exists()
-            and not (earlier and earlier.progress <= receipt.progress)
-        ):
+        got_as_far = stamp is not None or (earlier and earlier.progress <= receipt.progress)
+        if path.exists() and not got_as_far:
             return
         with _touching(path):
             data = self._text(path, captions).encode()
@@ -123,6 +120,7 @@ class _Folder:
         self.journal = journal_at(path / JOURNAL)
         self._by_digest: dict[str, Receipt] = {}
         self._names = defaultdict[str | None, set[str]](set)  # Of the files written, by stamp.
+        self._spellings = defaultdict[str, set[str]](set)  # The same, by `folded` name.
 
     def examine(self, path: Path, task: Task) -> Receipt | str | None:
         """The file's receipt, or else why it is not ours. None if it is missing or empty."""
@@ -136,8 +134,9 @@ class _Folder:
             self._by_digest[receipt.digest] = receipt
             if receipt.stamp:
                 self._names[receipt.stamp].add(receipt.name)
+                self._spellings[folded(receipt.name)].add(receipt.name)
         names = self._names[task.stamp]  # It may have been renamed. Those of 0.1.0 are all "".
-        for name in [path.name, *names]:
+        for name in [path.name, *names, *self._spellings[folded(path.name)]]:
             if known := self._by_digest.get(hasher(name, data).hexdigest()):
                 return known
         return _EDITED if names & {path.name, ""} else _FOREIGN
@@ -170,10 +169,10 @@ def mirrored(
     places = {video: place(video) for video in videos}
     stems = Counter(folded(place.with_suffix("")) for place in places.values())
     names: dict[Path, Path] = {}
-    owners: dict[str, Path] = {}
+    owners: dict[Path, Path] = {}
     for video, at in places.items():
         stem = at if keep_extension or stems[folded(at.with_suffix(""))] > 1 else at.with_suffix("")
         names[video] = name = Path(f"{stem}{suffix}")
-        if (owner := owners.setdefault(folded(name), video)) != video:
+        if (owner := owners.setdefault(name, video)) != video:
             raise UsageError(f"{owner} and {video} would share {name}; name a folder above both")
     return [names[video] for video in videos]
