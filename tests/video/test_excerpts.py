@@ -70,6 +70,20 @@ def test_no_clip_holds_part_of_a_transition(tmp_path, kind):
     assert 75 <= after < 100
 
 
+def test_an_effect_of_no_known_kind_is_left_out(tmp_path):
+    def film(time, *size):
+        """Each scene whirls, and one gives way to the other in a new place in every frame."""
+        if not 2 < time < 3.5:
+            return (A if time <= 2 else dog())(time, *size)
+        rng = np.random.default_rng(round(time * 10))
+        is_new = (rng.random((4, 4, 1)) < (time - 2) / 1.5).repeat(24, 0).repeat(40, 1)
+        return np.roll(np.where(is_new, dog()(time, *size), A(time, *size)), rng.integers(99), 1)
+
+    (_, before), (after, _) = spans(write(tmp_path / "a.mp4", film, seconds=6), 1)
+    assert 10 <= before <= 21
+    assert 35 <= after <= 46
+
+
 def test_frames_that_mix_two_shots_are_left_out(tmp_path):
     film = transition("dissolve", A, dog(), 44 / 30, 47 / 30)
     (_, before), (after, _) = spans(write(tmp_path / "a.mp4", film, seconds=3, fps=30))

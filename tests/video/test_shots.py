@@ -97,6 +97,15 @@ def test_a_transition_starts_one_shot_and_is_in_neithers_frames(tmp_path, kind, 
             assert np.abs(own - frame).mean((1, 2, 3)).min() < 8
 
 
+@pytest.mark.parametrize("kind", ["push", "wipe", "wipe upwards"])
+def test_a_seam_is_found_however_the_scenes_move(tmp_path, kind):
+    def other(time, *size):
+        return 255 - pan(time, *size)[::-1, ::-1]
+
+    path = write(tmp_path / "a.mp4", transition(kind, pan, other, 1, 3), seconds=4)
+    assert bounds(path) == pytest.approx([0, 2, 4], abs=0.5)
+
+
 def test_fading_in_and_out_parts_nothing(tmp_path):
     def film(time, *size):
         return (dog()(time, *size) * np.clip(min(time - 0.4, 4.6 - time), 0, 1)).astype(np.uint8)

@@ -105,3 +105,31 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
         return most
 
     assert peak(200) < 1.2 * peak(20)
+
+
+def test_someone_passes_at_night(tmp_path):
+    def film(time, *_):
+        frame = STREET // 8 + 8
+        frame[60:150, 100:130] += 13 if 12 <= time < 14 else 0
+        return frame
+
+    assert bounds(tmp_path, film, seconds=24, fps=5) == pytest.approx([0, 12, 14, 24], abs=0.21)
+
+
+def written(frame, text):
+    image = Image.fromarray(frame)
+    ImageDraw.Draw(image).text((20, 160), text, "white", font_size=13)
+    return np.asarray(image)
+
+
+def test_a_new_subtitle_is_no_clock(tmp_path):
+    lines = ["Nobody came to the house that winter.", "In the spring we sold it, and moved away."]
+    film = lambda time, *_: written(STREET // 2, lines[int(time >= 12)])  # noqa: E731
+    assert bounds(tmp_path, film, seconds=24, fps=5) == pytest.approx([0, 12, 24])
+
+
+def test_slow_typing_is_no_clock(tmp_path):
+    def film(time, *_):
+        return written(STREET * 0 + 30, "$ " + "make all"[: max(int(time) - 10, 0)] + "|")
+
+    assert any(11 <= bound <= 18 for bound in bounds(tmp_path, film, seconds=30, fps=5))

@@ -124,8 +124,13 @@ def scene_change(before: Pixels, after: Pixels, floor: float = 0.0) -> float:
 
 def _recoloured(colours: Pixels) -> float:
     """The share of pixels that must change colour, wherever they are. colours: (2, pixels, 3)."""
-    old, new = (np.bincount(bins, minlength=512) for bins in (colours >> 5) @ [64, 8, 1])
+    old, new = map(histogram, colours)
     return float(np.abs(old - new).sum() / (2 * old.sum()))
+
+
+def histogram(pixels: Pixels) -> NDArray[np.intp]:
+    """How many there are of each of 512 colours."""
+    return np.bincount((pixels.reshape(-1, 3) >> 5) @ [64, 8, 1], minlength=512)
 
 
 def _unexplained(pair: NDArray[np.int16]) -> int:

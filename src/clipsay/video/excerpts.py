@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
+from statistics import median, median_high
 
 import numpy as np
 
 from clipsay.video.cuts import mark_cuts, scene_change
-from clipsay.video.footage import SLACK, Excerpt, Excerpts, Pixels
+from clipsay.video.footage import SLACK, Excerpt, Excerpts, Pixels, Span
+from clipsay.video.novelty import Novelty
 from clipsay.video.playback import Picture, Playback
 from clipsay.video.scaling import Scaler
 from clipsay.video.snapshots import THUMBNAIL, Snapshot, take_snapshots
 from clipsay.video.track import Track
 from clipsay.video.transitions import correlations, mark_transitions
-
-Span = tuple[float, float]
 
 _MARGIN = 0.2  # seconds left out on either side of a transition, whose ends may be too faint to see
 _INTERVAL = 0.095  # seconds from one snapshot to the next, at least
@@ -28,10 +28,11 @@ _BLACK, _WHITE = 16, 235  # levels of 255
 def find_excerpts(
     track: Track, start: float, end: float, shortest: float, longest: float
 ) -> Excerpts:
-    frames, scale = _Frames(), Scaler(track.has_alpha)
+    frames, novelty, scale = _Frames(), Novelty(), Scaler(track.has_alpha)
     pictures = Playback(track).pictures(start + SLACK, end, lambda a, b: a < end and b > start)
     snapshots = take_snapshots(frames.measure(pictures, scale), scale, (), start, end)
-    cuts, gaps = _boundaries(mark_transitions(mark_cuts(snapshots)))
+    cuts, transitions = _boundaries(mark_transitions(mark_cuts(novelty.measure(snapshots))))
+    gaps = [(a - _MARGIN, b + _MARGIN) for a, b in transitions + novelty.changes()]
     gaps += [frames.cut_within(*cut) for cut in cuts]
     gaps += frames.brief_inserts()
 
@@ -69,12 +70,12 @@ def _boundaries(snapshots: Iterable[Snapshot]) -> tuple[list[Span], list[Span]]:
     for snapshot in snapshots:
         if not snapshot.in_transition:
             if is_inside:
-                transitions.append((clean_at - _MARGIN, snapshot.time + _MARGIN))
+                transitions.append((clean_at, snapshot.time))
             elif snapshot.starts_shot:
                 cuts.append((clean_at, snapshot.time))
             clean_at = snapshot.time
         is_inside = snapshot.in_transition
-    return cuts, transitions + [(clean_at - _MARGIN, math.inf)] * is_inside
+    return cuts, transitions + [(clean_at, math.inf)] * is_inside
 
 
 def _between(gaps: list[Span], start: float, end: float) -> Iterator[Span]:
@@ -113,8 +114,8 @@ class _Frames:
         gaps = np.diff(self._times)
         if not len(gaps):
             return min(max(stated or Fraction(1), Fraction(1)), Fraction(60))
-        median = np.sort(gaps)[len(gaps) // 2]
-        usual = 1 / gaps[abs(gaps - median) < 0.1 * median + SLACK].mean()  # Stamps are rounded.
+        middle = median_high(gaps.tolist())
+        usual = 1 / gaps[abs(gaps - middle) < 0.1 * middle + SLACK].mean()  # Stamps are rounded.
         if stated and 1 <= stated <= 240 and abs(usual - stated) < 0.02 * usual:
             return stated
         whole = Fraction(min(max(round(usual), 1), 240))
@@ -143,7 +144,7 @@ class _Frames:
 
     def _cut_at(self, index: int) -> Span:
         """Where one shot ends and the next starts. Frames that mix the two lie between."""
-        steps, usual = self._steps, float(np.median(self._steps_near(index)))
+        steps, usual = self._steps, median(self._steps_near(index))
         large = max(3 * usual, usual + 0.2 * (steps[index] - usual))
         first = last = index
         while first > 1 and steps[first - 1] > large:

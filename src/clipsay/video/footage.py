@@ -12,6 +12,7 @@ SLACK = 1e-3  # Matroska rounds times to milliseconds, which must not change the
 
 Pixels = NDArray[np.uint8]
 Seconds = NDArray[np.float64]
+Span = tuple[float, float]  # from and until, in seconds
 
 
 @dataclass(frozen=True)

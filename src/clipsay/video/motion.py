@@ -15,12 +15,14 @@ Mask = NDArray[np.bool_]
 _CELL = 4  # pixels a side
 _CELLS = SIDE // _CELL
 _FAINTEST, _PLAIN = 16, 60  # levels of 255: a change that counts without noise, and with any
+_IN_THE_DARK, _CONTRAST = 6, 0.2  # the same in dim light: the least levels, and share of it
 _NOISE_FACTOR = 4.5  # of the usual difference between neighbours, which is 1.1 deviations
 _EXPOSURE = 10  # levels by which the whole picture may drift
 _LEAST = 80  # levels beyond that, over all pixels and colours together
 _LEARNING, _BUSY = 0.15, 0.6  # a cell is busy after about six seconds of change
 _MOST_BUSY = 0.03  # of the cells; more is a subject, and no counter or cursor
 _LINE, _MARGIN = 5, 7  # cells: the height of a line of text, and how far in an overlay may be
+_DIGITS = 8  # cells: the width of all that changes in a clock, and of a short sentence
 _TICK = 0.5  # seconds at least between two changes of a clock
 
 
@@ -33,6 +35,8 @@ class MotionDetector:
         self._activity = np.zeros((_CELLS, _CELLS))  # the share of recent seconds with a change
         self._this_second = np.zeros((_CELLS, _CELLS), bool)
         self._ignored = np.zeros((_CELLS, _CELLS), bool)
+        self._ticked = np.zeros((_CELLS, _CELLS), bool)  # since the last motion
+        self._at_last_motion = self._previous
         self._second, self._ticked_at = 0, -math.inf
 
     def __call__(self, time: float, pixels: Pixels) -> float:
@@ -40,7 +44,7 @@ class MotionDetector:
         picture = pixels.astype(np.int16)
         previous, self._previous = self._previous, picture
         if self._reference is None:
-            self._reference = picture.copy()
+            self._reference, self._at_last_motion = picture.copy(), picture
         if int(time) != self._second:
             self._second = int(time)
             self._learn()
@@ -53,7 +57,8 @@ class MotionDetector:
         new = cells & ~self._ignored
         is_slight = amounts[new].sum() < _LEAST
         if not is_slight and not self._is_clock(time, new, excess, previous, picture):
-            self._reference = picture.copy()
+            self._reference, self._at_last_motion = picture.copy(), picture
+            self._ticked[:] = False
             return float(new.mean())
         if (absorbed := cells & ~new if is_slight else cells).any():
             np.copyto(self._reference, picture, where=_spread(absorbed))
@@ -84,7 +89,15 @@ class MotionDetector:
         if min(np.ptp(each[box], (0, 1)).max() for each in (old, new)) < steps.max() / 2:
             return False
         self._ticked_at = time
-        return True
+        self._ticked |= cells
+        return not self._is_writing()
+
+    def _is_writing(self) -> bool:
+        """A clock keeps its place. Subtitles are wider, and typing spreads over what was blank."""
+        cells = self._at_last_motion[..., 1].reshape(_CELLS, _CELL, _CELLS, _CELL)
+        marked = self._ticked & (np.ptp(cells, (1, 3)) > _FAINTEST)
+        width = self._ticked.any(0).sum()
+        return bool(width > _DIGITS or width > marked.any(0).sum() + 1)
 
 
 def _excess(old: Levels, new: Levels) -> Levels:
@@ -94,7 +107,8 @@ def _excess(old: Levels, new: Levels) -> Levels:
     drift = min(max(int(rows.mean()), -_EXPOSURE), _EXPOSURE)
     # Noise differs between pixels that are near each other, and what moves mostly does not.
     noise = float(np.abs(rows[:, 2:] - rows[:, :-2]).clip(max=_FAINTEST).mean())
-    return np.abs(difference - drift) - int(min(_FAINTEST + _NOISE_FACTOR * noise, _PLAIN))
+    faintest = min(max(_CONTRAST * float(new[::8, :, 1].mean()), _IN_THE_DARK), _FAINTEST)
+    return np.abs(difference - drift) - int(min(faintest + _NOISE_FACTOR * noise, _PLAIN))
 
 
 def _spread(cells: Mask) -> Mask:

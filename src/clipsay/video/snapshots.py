@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clipsay.video.container import UnreadableError
 from clipsay.video.footage import SLACK, Pixels
@@ -16,6 +17,7 @@ from clipsay.video.scaling import Scaler
 THUMBNAIL = 32  # pixels a side
 STILL = 5.0  # seconds without motion, from which footage counts as unchanging
 _RATE = 10  # snapshots a second
+_SHARP = 12  # levels of 255, from which an edge counts in full
 
 # A bilinear filter as a matrix, which is several times faster than Pillow at this size.
 _OFFSETS = (np.arange(SIDE) + 0.5) * THUMBNAIL / SIDE - (np.arange(THUMBNAIL)[:, None] + 0.5)
@@ -36,6 +38,17 @@ class Snapshot:
     def thumbnail(self) -> Pixels:
         rows = _SHRINK @ self.small.reshape(SIDE, -1).astype(np.float32)
         return np.asarray(_SHRINK @ rows.reshape(THUMBNAIL, SIDE, 3) + 0.5, np.uint8)
+
+    @cached_property
+    def edges(self) -> NDArray[np.float32]:
+        """(2, SIDE): the share of each row, and each column, that is sharper than those near it."""
+        green = self.small[..., 1].astype(np.int16)
+        both = np.stack([green, green.T])
+        slopes = np.abs(both[:, 2:] - both[:, :-2])
+        ridges = slopes[:, 2:-2] - np.maximum(slopes[:, :-4], slopes[:, 4:])
+        edges = np.zeros((2, SIDE), np.float32)
+        edges[:, 3:-3] = ridges.clip(0, _SHARP).sum(2, np.int16) / (_SHARP * SIDE)
+        return edges
 
 
 def at_intervals(start: float, end: float) -> Wants:

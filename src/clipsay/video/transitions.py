@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clipsay.video.cuts import scene_change
-from clipsay.video.pushes import find_pushes
+from clipsay.video.seams import find_seams
 from clipsay.video.snapshots import THUMBNAIL, Snapshot
 
 Floats = NDArray[np.float32]  # (frames, side, side, 3), or one frame
@@ -85,11 +85,11 @@ class _Thumbnails:
 
 
 def _flag_runs(window: Sequence[Snapshot], lasts: range) -> None:
-    """The pushes that end at these, and for each the shortest run up to it that is a transition."""
+    """The seams that end at these, and for each the shortest run up to it that is a transition."""
     if not (moving := [last for last in lasts if window[last].motion]):
         return
     thumbnails = _Thumbnails(window)
-    for first, last in find_pushes(thumbnails.frames @ _MEAN):
+    for first, last in find_seams(window):
         if last in lasts and _are_two_scenes(*thumbnails.frames[[first, last]]):
             _flag(window, first, last)
     for last in moving:
