@@ -151,8 +151,11 @@ def measure_transitions(data, folder, command):
         joins = blend(video := folder / f"{title}.mp4", clips, kinds)
         compare_cuts(f"{title} between MSVD test clips at 180p", video, command, joins)
         made = Reader().excerpts(video, 1, 10).found
-        overlaps = [max(min(e.end, b) - max(e.start, a) for e in made) for a, b in joins]
-        print(f"  split's clips keep clear of {sum(each < 1 / FPS for each in overlaps)} of them")
+        shared = [sum(max(min(e.end, b) - max(e.start, a), 0) for e in made) for a, b in joins]
+        kept = sum(each.end - each.start for each in made) - sum(shared)
+        lost = duration(video) - sum(b - a for a, b in joins) - kept
+        print(f"  split's clips keep clear of {sum(each < 1 / FPS for each in shared)} of them,")
+        print(f"  and leave out {lost / len(joins):.1f} s of other footage for each")
 
 
 def measure_still(data, folder, _):

@@ -30,10 +30,11 @@ print(json.dumps([(each.start, each.end - each.start) for each in found]))
 
 
 def ffmpeg(video, start, length, target):
+    square_pixels = ["-vf", "scale=trunc(iw*sar/2)*2:trunc(ih/2)*2,setsar=1"]
     picture = ["-c:v", "libx264", "-preset", X264["preset"], "-crf", X264["crf"]]
     sound = ["-c:a", "aac", "-b:a", 2 * BITS_A_CHANNEL]
     span = ["-ss", start, "-i", video, "-t", length]
-    return run("ffmpeg", "-y", *span, *picture, "-threads", cores(), *sound, target)
+    return run("ffmpeg", "-y", *span, *square_pixels, *picture, "-threads", cores(), *sound, target)
 
 
 def main():

@@ -35,3 +35,8 @@ def test_the_quota_bounds_the_cores(tmp_path, monkeypatch, memberships, files, e
     assert module.cores() == expected
     monkeypatch.setenv("OMP_NUM_THREADS", "5")
     assert module.cores() == 5
+
+
+def test_omp_num_threads_may_list_each_level_of_nesting(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "97,2")
+    assert module.cores() == 97

@@ -12,7 +12,8 @@ _MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def cores() -> int:
     """As many as `OMP_NUM_THREADS` says, or else as the process's affinity and quota allow."""
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # It may be a list.
+    if asked.isdecimal():
         return max(int(asked), 1)
     if sys.platform != "linux":
         return os.cpu_count() or 1

@@ -92,6 +92,18 @@ def test_what_is_transparent_is_not_seen(tmp_path, name, codec, pix_fmt, subject
     assert pixels[:, 18:] == pytest.approx(backdrop, abs=4)
 
 
+@pytest.mark.parametrize(("tag", "value"), [("color_trc", 18), ("colorspace", 8)])
+def test_nor_is_it_seen_in_hlg_or_ycgco(tmp_path, tag, value):
+    pixels = np.full((32, 32, 4), [0, 200, 0, 0], np.uint8)
+    pixels[:, :16] = [0, 0, 0, 255]
+    with av.open(path := tmp_path / "a.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 10, width=32, height=32, pix_fmt="yuva444p")
+        setattr(stream.codec_context, tag, value)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgba")) + stream.encode())
+    assert seen(path)[:, :14] == pytest.approx(0, abs=4)
+    assert seen(path)[:, 18:] == pytest.approx(255, abs=4)
+
+
 def test_an_avi_that_leaves_its_fourth_byte_at_zero_is_opaque(tmp_path):
     path = write(tmp_path / "a.avi", flat(200, 0, 0, 0), codec="rawvideo", pix_fmt="bgra")
     assert seen(path)[0, 0].tolist() == [200, 0, 0]

@@ -133,3 +133,27 @@ def test_slow_typing_is_no_clock(tmp_path):
         return written(STREET * 0 + 30, "$ " + "make all"[: max(int(time) - 10, 0)] + "|")
 
     assert any(11 <= bound <= 18 for bound in bounds(tmp_path, film, seconds=30, fps=5))
+
+
+def test_a_bird_lands_among_leaves_that_never_rest(tmp_path):
+    def film(time, *_):
+        frame = STREET.copy()
+        frame[70:95, 150:175] = 150
+        frame[76:90:4, 153:172] += np.uint8(60 * (round(time * 5) % 2))
+        if time >= 25:
+            frame[75:90, 155:170] = 10
+        return frame
+
+    found = bounds(tmp_path, film, seconds=40, fps=5)
+    assert [bound for bound in found if bound > 12] == pytest.approx([25, 40], abs=0.31)
+
+
+def test_a_faint_animal_in_a_grainy_picture(tmp_path):
+    grain = np.random.default_rng(1).integers(-9, 10, (120, 45, 80, 1)).repeat(4, 1).repeat(4, 2)
+
+    def film(time, *_):
+        frame = STREET // 2 + 70 + grain[round(time * 5)]
+        frame[100:130, 100:150] -= 26 if 12 <= time < 14 else 0
+        return frame.astype(np.uint8)
+
+    assert bounds(tmp_path, film, seconds=24, fps=5) == pytest.approx([0, 12, 14, 24], abs=0.21)

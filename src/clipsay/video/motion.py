@@ -14,15 +14,18 @@ Mask = NDArray[np.bool_]
 
 _CELL = 4  # pixels a side
 _CELLS = SIDE // _CELL
+_VALUES = _CELL * _CELL * 3  # in a cell
 _FAINTEST, _PLAIN = 16, 60  # levels of 255: a change that counts without noise, and with any
 _IN_THE_DARK, _CONTRAST = 6, 0.2  # the same in dim light: the least levels, and share of it
 _NOISE_FACTOR = 4.5  # of the usual difference between neighbours, which is 1.1 deviations
 _EXPOSURE = 10  # levels by which the whole picture may drift
 _LEAST = 80  # levels beyond that, over all pixels and colours together
 _LEARNING, _BUSY = 0.15, 0.6  # a cell is busy after about six seconds of change
+_MEMORY, _UNUSUAL = 0.95, 2  # a busy cell's usual change: what a second keeps, and what exceeds it
 _MOST_BUSY = 0.03  # of the cells; more is a subject, and no counter or cursor
 _LINE, _MARGIN = 5, 7  # cells: the height of a line of text, and how far in an overlay may be
 _DIGITS = 8  # cells: the width of all that changes in a clock, and of a short sentence
+_SOLID = 0.5  # of a cell; a thing may fill more, but a digit's strokes do not
 _TICK = 0.5  # seconds at least between two changes of a clock
 
 
@@ -33,8 +36,9 @@ class MotionDetector:
         self._reference: Levels | None = None
         self._previous = np.zeros((SIDE, SIDE, 3), np.int16)
         self._activity = np.zeros((_CELLS, _CELLS))  # the share of recent seconds with a change
-        self._this_second = np.zeros((_CELLS, _CELLS), bool)
-        self._ignored = np.zeros((_CELLS, _CELLS), bool)
+        self._this_second = np.zeros((_CELLS, _CELLS))  # the largest change
+        self._usual = np.zeros((_CELLS, _CELLS))  # the same, of recent seconds
+        self._ignored = np.zeros((_CELLS, _CELLS))  # changes up to this size
         self._ticked = np.zeros((_CELLS, _CELLS), bool)  # since the last motion
         self._at_last_motion = self._previous
         self._second, self._ticked_at = 0, -math.inf
@@ -51,10 +55,9 @@ class MotionDetector:
         excess = _excess(self._reference, picture)
         if excess.max() <= 0:
             return 0.0
-        rows = np.maximum(excess, 0).reshape(_CELLS, _CELL, -1).sum(1, np.int16)
-        amounts = rows.reshape(_CELLS, _CELLS, -1).sum(2, np.int16)
-        self._this_second |= (cells := amounts > 0)
-        new = cells & ~self._ignored
+        amounts = _by_cell(np.maximum(excess, 0))
+        np.maximum(self._this_second, amounts, out=self._this_second)
+        cells, new = amounts > 0, amounts > self._ignored
         is_slight = amounts[new].sum() < _LEAST
         if not is_slight and not self._is_clock(time, new, excess, previous, picture):
             self._reference, self._at_last_motion = picture.copy(), picture
@@ -65,24 +68,31 @@ class MotionDetector:
         return 0.0
 
     def _learn(self) -> None:
-        """A small place that never rests holds a counter, a cursor or a leaf."""
-        self._activity += _LEARNING * (self._this_second - self._activity)
-        self._this_second[:] = False
+        """A small place that never rests holds a counter, a cursor or a leaf.
+
+        A much larger change there still counts, as when a bird lands among the leaves.
+        """
+        self._activity += _LEARNING * ((self._this_second > 0) - self._activity)
+        self._usual = np.maximum(_MEMORY * self._usual, self._this_second)
+        self._this_second[:] = self._ignored[:] = 0
         busy = self._activity > _BUSY
-        self._ignored[:] = False
         if busy.mean() <= _MOST_BUSY:
             for row, column in np.argwhere(busy):
-                self._ignored[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = True
+                near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+                most = _UNUSUAL * self._usual[near].max() + _LEAST
+                self._ignored[near] = self._ignored[near].clip(min=most)
 
     def _is_clock(self, time: float, cells: Mask, excess: Levels, old: Levels, new: Levels) -> bool:
         """Marks turn into other marks, all at once, on one line at the edge or beside a counter."""
-        rows, may_tick = cells.max(1), self._ignored.max(1)
+        rows, may_tick = cells.max(1), self._ignored.max(1) > 0
         may_tick[:_MARGIN] = may_tick[-_MARGIN:] = True
         if time < self._ticked_at + _TICK or rows.sum() > _LINE or not may_tick[rows].all():
             return False
         changed = (excess > 0) & _spread(cells)
         steps = np.abs(new - old)[changed]
         if np.mean(steps > _FAINTEST / 2) < 0.4:
+            return False
+        if np.abs(_by_cell(new - old))[cells].max() > _SOLID * steps.max() * _VALUES:
             return False
         down, across, _ = changed.nonzero()
         box = tuple(slice(max(each.min() - 2, 0), each.max() + 3) for each in (down, across))
@@ -108,7 +118,17 @@ def _excess(old: Levels, new: Levels) -> Levels:
     # Noise differs between pixels that are near each other, and what moves mostly does not.
     noise = float(np.abs(rows[:, 2:] - rows[:, :-2]).clip(max=_FAINTEST).mean())
     faintest = min(max(_CONTRAST * float(new[::8, :, 1].mean()), _IN_THE_DARK), _FAINTEST)
-    return np.abs(difference - drift) - int(min(faintest + _NOISE_FACTOR * noise, _PLAIN))
+    difference -= drift
+    sizes = np.abs(difference)
+    # Noise cancels out over a cell, so there a fainter change counts.
+    is_even = np.abs(_by_cell(difference)) > (faintest + noise) * _VALUES
+    excess = sizes - int(min(faintest + _NOISE_FACTOR * noise, _PLAIN))
+    return np.where(_spread(is_even), sizes - int(faintest), excess) if is_even.any() else excess
+
+
+def _by_cell(values: Levels) -> Levels:
+    rows = values.reshape(_CELLS, _CELL, -1).sum(1, np.int16)
+    return np.asarray(rows.reshape(_CELLS, _CELLS, -1).sum(2, np.int16))
 
 
 def _spread(cells: Mask) -> Mask:

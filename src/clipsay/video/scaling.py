@@ -45,14 +45,15 @@ class Scaler:
             self._matrix = display_matrix(frame)
         size = (width, height or width)[:: -1 if is_turned(self._matrix) else 1]
         frame.colorspace = colour_matrix(frame)
+        return upright(self._rgb(self._opaque(frame), size), self._matrix)
+
+    def _rgb(self, frame: VideoFrame, size: tuple[int, ...]) -> Pixels:
         if to_nits := _HDR.get(frame.color_trc):
             # Planar: FFmpeg 8.1 garbles packed 16-bit RGB when the height does not change.
-            pixels = hdr.to_sdr(to_nits(self._scale(frame, size, "gbrp16le")))
-        elif frame.colorspace == _YCGCO and not frame.format.is_rgb:
-            pixels = self._from_ycgco(frame, size)
-        else:
-            pixels = self._scale(self._opaque(frame), size, "rgb24")
-        return upright(pixels, self._matrix)
+            return hdr.to_sdr(to_nits(self._scale(frame, size, "gbrp16le")))
+        if frame.colorspace == _YCGCO and not frame.format.is_rgb:
+            return self._from_ycgco(frame, size)
+        return self._scale(frame, size, "rgb24")
 
     def _scale(self, frame: VideoFrame, size: tuple[int, ...], layout: str) -> NDArray[Any]:
         # FFmpeg scales the two fields of an interlaced frame apart; taking one leaves no combs.
@@ -76,16 +77,19 @@ class Scaler:
         """On white, or on black if the first subject is light. Before scaling can mix them."""
         if not _may_be_transparent(frame.format.name):
             return frame
-        rgba = self._scale(frame, (frame.width, frame.height), "rgba")
-        alpha = rgba[..., 3]
+        size, matrix = (frame.width, frame.height), frame.colorspace
+        frame.colorspace = _BT601  # FFmpeg refuses YCgCo, and alpha is the same under any matrix.
+        alpha = self._scale(frame, size, "rgba")[..., 3]
+        frame.colorspace = matrix
         if alpha.min() == 255 or not (self._has_alpha or alpha.any()):
             return frame
+        rgb = self._rgb(frame, size)
         if self._backdrop is None and alpha.any():
-            is_light = np.average(rgba[..., :3].mean(2), weights=alpha) > _LIGHT
+            is_light = np.average(rgb.mean(2), weights=alpha) > _LIGHT
             self._backdrop = "black" if is_light else "white"
-        subject = Image.fromarray(rgba)
+        subject = Image.fromarray(rgb)
         picture = Image.new("RGB", subject.size, self._backdrop or "white")
-        picture.paste(subject, mask=subject)
+        picture.paste(subject, mask=Image.fromarray(alpha))
         return VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
 
 
