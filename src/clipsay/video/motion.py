@@ -122,8 +122,10 @@ def _excess(old: Levels, new: Levels) -> Levels:
     sizes = np.abs(difference)
     # Noise cancels out over a cell, so there a fainter change counts.
     is_even = np.abs(_by_cell(difference)) > (faintest + noise) * _VALUES
-    excess = sizes - int(min(faintest + _NOISE_FACTOR * noise, _PLAIN))
-    return np.where(_spread(is_even), sizes - int(faintest), excess) if is_even.any() else excess
+    excess: Levels = sizes - int(min(faintest + _NOISE_FACTOR * noise, _PLAIN))
+    if is_even.any():
+        np.copyto(excess, sizes - int(faintest), where=_spread(is_even))
+    return excess
 
 
 def _by_cell(values: Levels) -> Levels:
