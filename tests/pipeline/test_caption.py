@@ -94,9 +94,9 @@ def test_captioning_and_scoring_import_no_torch(toy_model, toy_dataset):
     script = """if True:
         import pkgutil, sys, clipsay
         clipsay.load_model(cache=False).caption(sys.argv[3])
-        heavy = "models", "training", "experiments", "export", "__main__"
+        heavy = {"models", "training", "experiments", "export", "__main__"}
         for module in pkgutil.walk_packages(clipsay.__path__, "clipsay."):
-            if module.name.split(".")[1] not in heavy:
+            if heavy.isdisjoint(module.name.split(".")):
                 __import__(module.name)
         clipsay.load_model(sys.argv[1], cache=False).caption(sys.argv[2])
         print(sorted({"torch", "transformers"} & set(sys.modules)))
