@@ -56,7 +56,14 @@ def test_every_option_in_a_command_line_exists():
                 assert set(re.findall(r"(?<= )--[\w-]+", f" {rest}")) <= known, page
 
 
-def test_every_link_leads_to_a_file():
+def anchors(text):
+    headings = re.findall(r"^#+ (.*)", text, re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
     for page, text in PAGES.items():
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
-            assert (page.parent / target).exists(), f"{page}: {target}"
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", text):
+            target = (page.parent / name).resolve() if name else page
+            assert target.exists(), f"{page}: {name}"
+            assert not anchor or anchor in anchors(target.read_text()), f"{page}: {anchor}"

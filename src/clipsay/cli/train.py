@@ -17,7 +17,7 @@ def train(
     ] = None,
     preset: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="default, grounded, thvc, thvc-quick or boundary."),
+        typer.Option(metavar="NAME", help="Such as grounded, thvc, thvc-quick or boundary."),
     ] = None,
     start: Annotated[
         Path | None,

@@ -30,11 +30,12 @@ class NetworkSettings(Settings):
 
     files: ClassVar[tuple[str, ...]] = ()  # Of its folder, besides the config and the weights.
     writes_detail: ClassVar[bool] = False
+    can_be_finetuned: ClassVar[bool] = False  # With --from: it reads `TrainingData.start`.
     reads_precomputed: ClassVar[bool] = False  # With --features.
     learns_from_text: ClassVar[bool] = False  # With --text.
     is_self_critical: ClassVar[bool] = False  # It takes `--set practice`.
     is_recurrent: ClassVar[bool] = False  # It takes `--set strategy`, and a report can trace it.
-    fewest_to_set_aside: ClassVar[int] = 0  # With fewer clips, all of them are trained on.
+    min_clips_for_validation: ClassVar[int] = 0  # With fewer clips, all of them are trained on.
 
     @property
     def learns_from_uncaptioned(self) -> bool:

@@ -22,7 +22,7 @@ _LEAST_STEPS = 16
 @dataclass(frozen=True)
 class Example:
     streams: Callable[[], Arrays]  # Reads its features.
-    captions: Sequence[Sequence[int]]
+    captions: Sequence[Sequence[int]]  # Token ids, as from a `Vocabulary`. END is added later.
     labels: Labels = field(default_factory=dict)
 
 

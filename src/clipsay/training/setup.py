@@ -42,7 +42,7 @@ class TrainingData:
 class TrainingSetup:
     network: Trainable
     examples: Sequence[Example]
-    write: Callable[[Any], list[str]]  # A caption for each validation clip.
+    write: Callable[[Any], list[str]]  # From the network, each validation clip's caption.
     files: Mapping[str, bytes] = field(default_factory=dict)  # The rest of the model's folder.
     objective: Callable[[Any], Objective] = Objective
     self_critical: Callable[[Any], Objective] | None = None  # For the run's last epochs.

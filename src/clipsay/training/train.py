@@ -49,6 +49,8 @@ def train(
     if text and not config.network.learns_from_text:
         raise UsageError("--text: only the grounded preset, on video, learns from text alone")
     config = config.pinned()
+    if start and not config.network.can_be_finetuned:
+        raise UsageError(f"--from: a {config.network.architecture} model cannot be fine-tuned")
     if not start and (default := config.network.default_start(config.recipe)):
         start = ModelFolder.open(default)
     accelerator = make_accelerator(device, config.training.mixed_precision, trackers, output)
@@ -56,7 +58,7 @@ def train(
     predicts = config.network.learns_from_uncaptioned
     captioned = validation if predicts and any(c.captions for c in clips) else clips + validation
     check(captioned, clips + validation, store, start.config.widths if start else {})
-    if not validation and len(clips) < config.network.fewest_to_set_aside:
+    if not validation and len(clips) < config.network.min_clips_for_validation:
         notice(f"Training on all {len(clips)} clips, which are too few to set any aside.")
         validation = clips[:_ENOUGH_CLIPS]
     elif not validation:

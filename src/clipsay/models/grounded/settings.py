@@ -24,7 +24,7 @@ class GroundedSettings(NetworkSettings):
     network_class = "clipsay.models.grounded.network:GroundedDecoder"
     training_setup = "clipsay.models.grounded.training.setup:training_setup"
     files = (GROUNDER,)
-    learns_from_text = is_self_critical = True
+    can_be_finetuned = learns_from_text = is_self_critical = True
 
 
 FAMILY = GroundedSettings

@@ -6,7 +6,7 @@ from clipsay.models.settings import NetworkSettings
 class RecurrentSettings(NetworkSettings):
     captioner_class = "clipsay.models.recurrent.captioner:RecurrentCaptioner"
     training_setup = "clipsay.models.recurrent.training:training_setup"
-    reads_precomputed = is_recurrent = True
+    can_be_finetuned = reads_precomputed = is_recurrent = True
 
     @property
     def has_heads(self) -> bool:

@@ -24,8 +24,10 @@ class VlmSettings(NetworkSettings):
     captioner_class = "clipsay.models.vlm.captioner:VlmCaptioner"
     network_class = "clipsay.models.vlm.network:Adapters"
     training_setup = "clipsay.models.vlm.training:training_setup"
-    writes_detail = True
-    fewest_to_set_aside = 50  # An adapter learns from so few that each may hold a word of its own.
+    can_be_finetuned = writes_detail = True
+    min_clips_for_validation = (
+        50  # An adapter learns from so few that each may hold a word of its own.
+    )
 
     def check_recipe(self, recipe: Recipe) -> None:
         """The checker is calibrated on its own keyframes and matcher."""
