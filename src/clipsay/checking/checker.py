@@ -51,12 +51,9 @@ class VlmChecker:
     def __init__(self, recipe: Recipe, engine: Engine) -> None:
         assert recipe.pictures
         self.recipe, self._base, self._engine = recipe, recipe.pictures, engine
-        self._is_adapted = (
-            self._base.name == RECIPE.pictures.name
-        )  # The adapter suits no other model.
-        self.weights: dict[str, list[float]] = json.loads(CALIBRATION.read_bytes())[
-            "adapted" if self._is_adapted else "plain"
-        ]
+        self._is_adapted = self._base == RECIPE.pictures  # The adapter suits no other model.
+        fitted = json.loads(CALIBRATION.read_bytes())
+        self.weights: dict[str, list[float]] = fitted["adapted" if self._is_adapted else "plain"]
         self._loading = Lock()
         self._language: LanguageModel | None = None
         after_fork(self, lambda child: setattr(child, "_loading", Lock()))

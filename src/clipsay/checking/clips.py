@@ -70,8 +70,9 @@ class ClipChecker:
 
     def _claims(self, clip: Clip) -> list[Claim | Failure]:
         name = clip.id or clip.video
-        if clip.error and not clip.captions:
-            return [Failure.of(clip, CaptionError(f"{name}: was not captioned: {clip.error}"))]
+        if not clip.captions:
+            cause = f"was not captioned: {clip.error}" if clip.error else "has no caption"
+            return [Failure.of(clip, CaptionError(f"{name}: {cause}"))]
 
         def read(caption: str) -> Claim | Failure:
             try:
@@ -79,7 +80,7 @@ class ClipChecker:
             except CaptionError as error:
                 return Failure.of(clip, CaptionError(f"{name}: {error}"))
 
-        return list(map(read, clip.captions or [""]))
+        return list(map(read, clip.captions))
 
     def _results(
         self, clip: Clip, parts: Iterable[Features | ClipsayError], said: Sequence[Claim | Failure]

@@ -120,9 +120,9 @@ def _could_be_shown(text: str, phrase: Phrase) -> bool:
     """No frame shows the camera that took it, nor the "ohwx," that opens a training caption."""
     word = phrase.word
     is_known = in_dictionary(word.lemma) or word.lemma in caption_lemmas()
-    is_trigger = not (word.start or is_known) and (
-        text[word.end :][:1] == "," or not word.text.istitle()
-    )
+    opening = text.partition(" ")[0]
+    is_made_up = "_" in opening or (not is_known and not opening.istitle())
+    is_trigger = word.start < len(opening) and (is_made_up or (not is_known and "," in opening))
     is_viewpoint = phrase.noun.split()[:1] == ["camera"] and not _A_CAMERA.search(text)
     return not (is_trigger or is_viewpoint or phrase.text in _RECORDING)
 

@@ -86,7 +86,9 @@ def evaluate(
         asked.append("segments")
         notes.append("The segments differ from the references', so they are paired by overlap.")
     if subset:
-        whole = "videos that both sides have" if dense else f"of the {len(everything)} clips"
+        whole = (
+            "of the videos, which both sides have" if dense else f"of the {len(everything)} clips"
+        )
         notes.append(f"Scored {len(paired.ids)} {whole}.")
     undefined = _undefined(asked, paired, dense)
     notes += dict.fromkeys(undefined.values())

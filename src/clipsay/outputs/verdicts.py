@@ -1,7 +1,6 @@
 """A checked caption for a person to read."""
 
-import re
-
+from clipsay.checking.places import word_places
 from clipsay.outputs.lines import printable
 from clipsay.results import Caption
 
@@ -16,13 +15,11 @@ def verdict_lines(checked: Caption, named: bool, colour: bool) -> list[str]:
 
     text, at, rows = "", 0, []
     width = max(len(word.word) for word in checked.words)
-    for word in checked.words:
-        place = re.compile(rf"(?<![^\W_]){re.escape(word.word)}").search(checked.caption, at)
-        assert place
+    for (start, end), word in word_places(checked.caption, checked.words).items():
         doubtful = (word.support or 0) < DOUBTFUL_BELOW
-        text += printable(checked.caption[at : place.start()])
+        text += printable(checked.caption[at:start])
         text += marked(word.word) if doubtful else word.word
-        at = place.end()
+        at = end
         remark = "  doubtful" if doubtful else ""
         rows.append(f"  {word.word:<{width}}  {word.support:.2f}  at {word.time:.1f} s{remark}")
     name = f"{printable(checked.id or checked.video or '')}: " if named else ""
