@@ -36,13 +36,13 @@ def gather(data, *folders):
     known = dict(from_references(references(data, "val"), 5, random.Random(0)))
     known |= {video: own for video, own in labelled_phrases(data, *folders) if video in rows}
     for video, scene in scenes(known):
-        (true, false), reading, domain = known[video], drafter.read(scene), "references"
+        (true, false), prefill, domain = known[video], drafter.read(scene), "references"
         asked = [(p, True, np.nan) for p in true] + [(p, False, np.nan) for p in false]
         if row := rows.get(video):
-            asked += drafted(row, *drafter.drafts([reading]))
+            asked += drafted(row, *drafter.drafts([prefill]))
             domain = "research clips" if "clip" in row else "packages"
         if asked:
-            found = [predictors(each(reading, [p for p, _, _ in asked])) for each in extractors]
+            found = [predictors(each(prefill, [p for p, _, _ in asked])) for each in extractors]
             for (phrase, *rest), *both in zip(asked, *found, strict=True):
                 yield domain, phrase.kind == "object", *rest, *both
 

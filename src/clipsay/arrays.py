@@ -41,12 +41,12 @@ def stack_streams(clips: Sequence[Arrays], frames: int = 0) -> tuple[Arrays, Arr
     return streams, np.arange(longest) < lengths[:, None]
 
 
-def ports(prefix: str, values: dict[str, Value]) -> dict[str, Value]:
+def prefixed(prefix: str, values: dict[str, Value]) -> dict[str, Value]:
     """A graph's inputs and outputs are flat, so those of one group share a prefix."""
     return {f"{prefix}.{name}": value for name, value in values.items()}
 
 
-def group(prefix: str, values: dict[str, Value]) -> dict[str, Value]:
-    """Undoes `ports`."""
+def unprefixed(prefix: str, values: dict[str, Value]) -> dict[str, Value]:
+    """Undoes `prefixed`."""
     start = f"{prefix}."
     return {name[len(start) :]: value for name, value in values.items() if name.startswith(start)}

@@ -52,7 +52,7 @@ def test_each_word_is_judged_in_its_phrase(text, expected):
         ("A video game is on a screen.", ""),
         ("Samoyed dogs are running.", ""),
         ("camera", ""),
-        ("BW_STYLE A man is walking.", "BW STYLE"),
+        ("BW_STYLE A man is walking.", "STYLE"),
     ],
 )
 def test_what_no_frame_could_show_is_not_judged(text, unjudged):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 import tiny
 from footage import CAR, FROG, SENTENCES, show
+from photographs import slide_show
 
 pytest.importorskip("ray")
 
@@ -96,3 +97,10 @@ def test_an_address_where_nothing_listens_is_refused_at_once(command, toy_model,
         done = command("caption", toy_dataset, "--model", toy_model, "--ray", address, status=1)
     [line] = done.stderr.splitlines()
     assert line.startswith(f"clipsay: {address}: cannot join a Ray cluster")
+
+
+def test_the_default_model_writes_on_a_cluster_what_it_writes_here(command, bundled, tmp_path):
+    video = slide_show(tmp_path / "a.mp4", "cat", "rocket")
+    done = command("caption", video, "--ray", "--shots", "--no-cache", "--format", "jsonl")
+    here = [said.as_dict() for said in bundled.caption_all(video, shots=True)]
+    assert [*map(json.loads, done.stdout.splitlines())] == here

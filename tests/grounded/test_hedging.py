@@ -3,7 +3,7 @@ import re
 import pytest
 
 from clipsay.models.grounded.hedging import hedged
-from clipsay.text.people import unjudging
+from clipsay.text.people import without_judgements
 from clipsay.text.sentences import sentence
 from clipsay.text.tagging import content_words
 
@@ -83,4 +83,4 @@ def test_the_general_word_agrees_in_number_and_has_its_article(text, expected):
     ],
 )
 def test_nobody_is_judged_or_given_a_race(text, expected):
-    assert unjudging(text) == expected
+    assert without_judgements(text) == expected

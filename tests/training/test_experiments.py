@@ -5,7 +5,7 @@ import clipsay
 from clipsay.errors import UsageError
 from clipsay.experiments.catalogue import EXPERIMENTS, Claim, Experiment, Variant
 from clipsay.experiments.tables import report
-from clipsay.metrics.suite import System, Truth
+from clipsay.metrics.suite import ReferenceSet, System
 from clipsay.training.presets import preset
 
 
@@ -54,5 +54,5 @@ def test_a_claim_holds_only_beyond_the_doubt_of_seeds_and_clips(sentences):
     captions = {good: [right] * 3, bad: [wrong] * 3, lucky: [right, wrong, wrong]}
     claims = Claim(good, bad), Claim(bad, good), Claim(lucky, bad)
     experiment = Experiment("", "", ("cider",), tuple(captions), claims)
-    rows = report(experiment, captions, Truth([[text] for text in sentences])).splitlines()
+    rows = report(experiment, captions, ReferenceSet([[text] for text in sentences])).splitlines()
     assert [row.split()[-2] for row in rows[-3:]] == ["holds", "reversed", "undecided"]

@@ -12,7 +12,7 @@ from clipsay.models.recurrent.strategies import objective_of
 from clipsay.models.weights import load_network
 from clipsay.text.sentences import sentence
 from clipsay.text.tokens import caption_words
-from clipsay.training.config import Sampling, Schedule
+from clipsay.training.config import ScheduledSamplingConfig, TrainingConfig
 from clipsay.training.examples import Example, collate, plan_epoch
 
 
@@ -110,7 +110,7 @@ def test_only_video_prediction_takes_clips_without_captions(corpus, make_corpus,
 
 def test_an_epoch_has_each_caption_once_and_its_share_of_prediction_steps():
     examples = [Example(at, [[at, n] for n in range(at % 8)]) for at in range(100)]
-    steps = plan_epoch(examples, Schedule(), 1, uncaptioned_share=0.5)
+    steps = plan_epoch(examples, TrainingConfig(), 1, uncaptioned_share=0.5)
     shown = [caption for step in steps for example in step for caption in example.captions]
     assert sorted(shown) == [caption for example in examples for caption in example.captions]
     predicting = [step for step in steps if not any(example.captions for example in step)]
@@ -132,10 +132,12 @@ def model_and_batch(corpus, thvc_model):
 
 def test_scheduled_sampling_follows_the_papers_schedule(model_and_batch):
     captioner, batch = model_and_batch
-    sampling = Sampling(every=20)
+    sampling = ScheduledSamplingConfig(every=20)
     shares = [sampling.share(epoch) for epoch in (1, 20, 21, 41, 81, 900)]
     assert shares == pytest.approx([0, 0, 0.025, 0.05, 0.1, 0.1])
-    objective = objective_of(captioner, Schedule(strategy="scheduled_sampling", sampling=sampling))
+    objective = objective_of(
+        captioner, TrainingConfig(strategy="scheduled_sampling", sampling=sampling)
+    )
     assert (
         objective(batch, 1)["words"] == captioner(batch)["words"] != objective(batch, 81)["words"]
     )
@@ -143,7 +145,7 @@ def test_scheduled_sampling_follows_the_papers_schedule(model_and_batch):
 
 def test_the_professor_and_the_decoder_each_learn_from_their_own_loss(model_and_batch):
     captioner, batch = model_and_batch
-    objective = objective_of(captioner, Schedule(strategy="professor_forcing"))
+    objective = objective_of(captioner, TrainingConfig(strategy="professor_forcing"))
     optimiser = torch.optim.Adam(objective.discriminator.parameters(), 0.003)
 
     def learners(loss):

@@ -16,7 +16,7 @@ from clipsay.features.pictures import Scene
 from clipsay.features.store import FeatureStore
 from clipsay.models.config import Taught, TaughtClip
 from clipsay.models.folder import BUNDLED, WEIGHTS
-from clipsay.models.vlm.tuning import Tuning, Vocabulary, packed_look
+from clipsay.models.vlm.tuning import Tuning, Vocabulary, packed_embedding
 from clipsay.training.presets import preset
 from clipsay.training.run import Run
 from clipsay.training.train import train
@@ -53,12 +53,14 @@ def test_a_word_that_cannot_be_checked_stays_with_clips_that_look_alike():
     def seen(vector):
         return Scene(np.array([vector], "f"), *[None] * 6)
 
-    def taught(*looks):
+    def taught(*embeddings):
         clips = [
             TaughtClip(
-                look=packed_look(seen(look)), words=("log:", name), unchecked=(name.lower(),)
+                embedding=packed_embedding(seen(embedding)),
+                words=("log:", name),
+                unchecked=(name.lower(),),
             )
-            for look, name in zip(looks, ["Rex", "Tom", "Ada"], strict=False)
+            for embedding, name in zip(embeddings, ["Rex", "Tom", "Ada"], strict=False)
         ]
         return Tuning(Taught(clips=clips, tokens=9))
 

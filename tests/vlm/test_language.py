@@ -6,14 +6,14 @@ import torch
 from synthetic import scene
 from transformers import SmolVLMForConditionalGeneration
 
-from clipsay.arrays import group, unit
+from clipsay.arrays import unit, unprefixed
 from clipsay.backbones.graphs import Engine, Graph
 from clipsay.backbones.language import LanguageModel
 from clipsay.backbones.recipe import Backbone
 from clipsay.backbones.towers import vision_graph
 from clipsay.features import prompts
-from clipsay.features.conversation import SceneReader
 from clipsay.features.pictures import Scene
+from clipsay.features.prefill import Prefiller
 from clipsay.models.beam import beam_search
 from clipsay.models.config import ModelConfig
 from clipsay.models.vlm.decoding import Continuations
@@ -62,13 +62,13 @@ def test_reading_in_two_goes_gives_the_checkpoints_scores(oracle, exact, rounded
     theirs = expected(oracle, TOKENS)
     for language, tolerance in (exact, 1e-3), (rounded, 0.1 * theirs.std()):
         start = language.read(language.embed(TOKENS[:25]))
-        ours = next_scores(language, language.read(language.embed(TOKENS[25:]), start.memory))
+        ours = next_scores(language, language.read(language.embed(TOKENS[25:]), start.kv_cache))
         assert np.abs(ours - theirs).mean() < tolerance
 
 
 def test_each_branch_is_read_as_if_alone(oracle, exact):
     branches = [TOKENS[20:26], TOKENS[20:23] + TOKENS[30:35], TOKENS[35:37], TOKENS[20:22]]
-    states = exact.read_branches(exact.read(exact.embed(TOKENS[:20])).memory, branches)
+    states = exact.read_branches(exact.read(exact.embed(TOKENS[:20])).kv_cache, branches)
     for ours, branch in zip(exact.log_probabilities(states), branches, strict=True):
         np.testing.assert_allclose(ours, expected(oracle, TOKENS[:20] + branch), atol=2e-3)
 
@@ -122,7 +122,7 @@ def test_training_scores_a_caption_as_captioning_does(exact, tiny_settings):
     for weights in adapters.parameters():
         torch.nn.init.normal_(weights, std=0.2)
     adapter = exact.prepared(
-        group("default", {k: w.numpy() for k, w in adapters.state_dict().items()})
+        unprefixed("default", {k: w.numpy() for k, w in adapters.state_dict().items()})
     )
     clips = [
         (random.normal(size=(2, 9 * 64)).astype("f"), [TOKENS[:5], TOKENS[5:12]]),
@@ -133,7 +133,7 @@ def test_training_scores_a_caption_as_captioning_does(exact, tiny_settings):
         seen = Scene(None, None, None, pictures, None, None, None)
         for caption in captions:
             for n, token in enumerate(caption + exact.encode(prompts.END)):
-                context = SceneReader(exact)(seen, request + caption[:n], adapter).context
+                context = Prefiller(exact)(seen, request + caption[:n], adapter).context
                 losses.append(-next_scores(exact, context)[token])
     examples = [Example(lambda p=p: {"pictures": p}, captions) for p, captions in clips]
     loss = adapters(collate(examples, config, torch.device("cpu")))["caption"]

@@ -53,7 +53,7 @@ def saying():
 
     def saying(text, monkeypatch):
         draft = Draft(text, np.zeros(len(text), "f"))
-        monkeypatch.setattr(Drafter, "drafts", lambda _, readings, *rest: [draft] * len(readings))
+        monkeypatch.setattr(Drafter, "drafts", lambda _, prefills, *rest: [draft] * len(prefills))
         return model.describe(spans)[0]
 
     return saying

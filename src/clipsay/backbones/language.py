@@ -30,11 +30,11 @@ def tokens_of(tokenizer: Tokenizer, text: str) -> list[int]:
 class Context:
     """What the model has read."""
 
-    memory: Floats  # Keys and values, (2 * layers, heads, tokens, depth).
+    kv_cache: Floats  # Keys and values, (2 * layers, heads, tokens, depth).
     state: Floats  # After the last token, (width,).
 
     def __len__(self) -> int:
-        return int(self.memory.shape[2])
+        return int(self.kv_cache.shape[2])
 
 
 class LanguageModel:
@@ -89,18 +89,18 @@ class LanguageModel:
         adapter: Adapter | None = None,
         unadapted: int = 0,
     ) -> Context:
-        """Embedded `tokens`, `after` a context's memory. The first `unadapted` skip the adapter."""
+        """Embedded `tokens`, `after` a context's cache. The first `unadapted` skip the adapter."""
         known = 0 if after is None else after.shape[2]
-        memory = self.memory([] if after is None else [after], known + len(tokens), kept=True)
+        kv_cache = self.allocate([] if after is None else [after], known + len(tokens), kept=True)
         places = np.arange(len(tokens))
         adapted = (places >= unadapted)[None, :, None]
-        states = self.run(tokens[None], memory, [known], known + places[None], adapter, adapted)
-        return Context(memory[:, 0], states[0, -1])
+        states = self.run(tokens[None], kv_cache, [known], known + places[None], adapter, adapted)
+        return Context(kv_cache[:, 0], states[0, -1])
 
     def read_branches(
         self, after: Floats, branches: Sequence[Sequence[int]], adapter: Adapter | None = None
     ) -> Floats:
-        """Each branch's last state, as if it alone followed the memory `after`.
+        """Each branch's last state, as if it alone followed the cache `after`.
 
         They are read in one pass, as a tree: what branches begin with in common is read once.
         """
@@ -116,8 +116,10 @@ class LanguageModel:
             bias[np.ix_(path, known + np.array(path))] = 0  # The graph hides later tokens itself.
         tokens = self.embed([node[-1] for node in nodes])
         positions = np.array([[known + len(node) - 1 for node in nodes]])
-        memory = self.memory([after], known + len(nodes))
-        states = self.run(tokens[None], memory, [known], positions, adapter, bias=bias[None, None])
+        kv_cache = self.allocate([after], known + len(nodes))
+        states = self.run(
+            tokens[None], kv_cache, [known], positions, adapter, bias=bias[None, None]
+        )
         lasts: Floats = states[0, [path[-1] for path in paths]]
         return lasts
 
@@ -134,7 +136,7 @@ class LanguageModel:
         logits: Floats = np.einsum("sw,tw->st", states, rows)
         return logits
 
-    def memory(self, pasts: Sequence[Floats], room: int, kept: bool = False) -> Floats:
+    def allocate(self, pasts: Sequence[Floats], room: int, kept: bool = False) -> Floats:
         """Unless it is `kept`, it lasts until the next call: fresh pages cost a tenth of a pass."""
         shape = 2 * len(self._norms), max(len(pasts), 1), self._heads, room, self._depth
         size = math.prod(shape)
@@ -142,22 +144,22 @@ class LanguageModel:
             self._scratch.floats = ()  # Frees the old one first.
             self._scratch.floats = np.zeros(size, np.float32)
         floats = np.zeros(size, np.float32) if kept else self._scratch.floats[:size]
-        memory: Floats = floats.reshape(shape)
+        kv_cache: Floats = floats.reshape(shape)
         for row, past in enumerate(pasts):
-            memory[:, row, :, : past.shape[2]] = past
-        return memory
+            kv_cache[:, row, :, : past.shape[2]] = past
+        return kv_cache
 
     def run(
         self,
         tokens: Floats,
-        memory: Floats,
+        kv_cache: Floats,
         known: Sequence[int] | Array,
         positions: Array,
         adapter: Adapter | None = None,
         adapted: Array | None = None,
         bias: Floats | None = None,
     ) -> Floats:
-        """`tokens` (rows, count, width) follow the `known` tokens of each row of `memory`."""
+        """`tokens` (rows, count, width) follow the `known` tokens of each row of `kv_cache`."""
         rows, count, _ = tokens.shape
         lasts = np.array(known, np.int32) + np.int32(count - 1)
         longest = int(lasts.max()) + 1
@@ -169,9 +171,9 @@ class LanguageModel:
             "lasts": lasts,
             "longest": np.array(longest, np.int32),
             **(adapter or self._unadapted),
-            **{f"past.{n}": part for n, part in enumerate(memory)},
+            **{f"past.{n}": part for n, part in enumerate(kv_cache)},
         }
         states = np.empty_like(tokens)
-        presents = {f"present.{n}": part for n, part in enumerate(memory)}
+        presents = {f"present.{n}": part for n, part in enumerate(kv_cache)}
         self._layers.fill(inputs, {"states": states, **presents})
         return states

@@ -17,13 +17,13 @@ from clipsay.backbones.language import LanguageModel, is_converted
 from clipsay.backbones.recipe import SIGLIP, Backbone, Recipe, Stream
 from clipsay.checking.claims import Claim, read_claim
 from clipsay.checking.evidence import Evidence, EvidenceExtractor
-from clipsay.checking.measured import MEASURED, measured
+from clipsay.checking.measured import MEASURED, describe_light_and_camera
 from clipsay.checking.phrases import SOMETHING, Phrase, phrases_of
 from clipsay.checking.verdicts import Verdict
 from clipsay.errors import ClipsayError
-from clipsay.features.conversation import Reading, SceneReader
 from clipsay.features.extractor import Features
 from clipsay.features.pictures import Scene
+from clipsay.features.prefill import Prefill, Prefiller
 
 RECIPE = Recipe(
     frames=4,
@@ -76,8 +76,8 @@ class VlmChecker:
             Thread(target=load).start()
 
     @cached_property
-    def read(self) -> SceneReader:
-        return SceneReader(self.language)
+    def read(self) -> Prefiller:
+        return Prefiller(self.language)
 
     @cached_property
     def evidence(self) -> EvidenceExtractor:
@@ -91,7 +91,7 @@ class VlmChecker:
         seen = scene if scene.blank else self.read(scene)
         return [self.judge(seen, claim) for claim in claims]
 
-    def judge(self, seen: Reading | Scene, claim: Claim) -> Verdict:
+    def judge(self, seen: Prefill | Scene, claim: Claim) -> Verdict:
         """A blank scene has no pictures to read."""
         phrases = phrases_of(*claim)
         if isinstance(seen, Scene):
@@ -112,14 +112,15 @@ class VlmChecker:
         for sentence in MEASURED.finditer(claim.text):
             within = [sentence.start() <= phrase.word.start < sentence.end() for phrase in phrases]
             if seen.scene.camera or "camera" not in sentence[0]:
-                shown[within] = _SURE if sentence[0] in measured(seen.scene) else -_SURE
+                is_true = sentence[0] in describe_light_and_camera(seen.scene)
+                shown[within] = _SURE if is_true else -_SURE
         return Verdict(phrases, shown, times)
 
-    def _weigh(self, reading: Reading, phrases: Sequence[Phrase]) -> tuple[Floats, Floats]:
+    def _weigh(self, prefill: Prefill, phrases: Sequence[Phrase]) -> tuple[Floats, Floats]:
         """Each phrase's log-odds from an even prior, and the time of its best frame."""
-        evidence = self.evidence(reading, phrases)
+        evidence = self.evidence(prefill, phrases)
         weights = [self.weights["thing" if p.kind == "object" else "trait"] for p in phrases]
-        times = reading.scene.times[evidence.matched.argmax(1)]
+        times = prefill.scene.times[evidence.matched.argmax(1)]
         return (predictors(evidence) * weights).sum(1), times
 
 

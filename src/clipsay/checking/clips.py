@@ -9,7 +9,7 @@ import numpy as np
 
 from clipsay.arrays import unit
 from clipsay.checking.claims import Claim
-from clipsay.checking.verdicts import Checker, Verdict, anywhere
+from clipsay.checking.verdicts import Checker, Verdict, pool_verdicts
 from clipsay.datasets import Clip
 from clipsay.errors import CaptionError, ClipsayError, VideoError
 from clipsay.features.extractor import Features
@@ -41,11 +41,11 @@ class ClipChecker:
         clip: Clip | None = None,
     ) -> list[Caption]:
         """`parts` are a span, or the shots of a long one. `clip` says where to read more of it."""
-        span, verdicts = self._anywhere(parts, claims)
+        span, verdicts = self._check_parts(parts, claims)
         doubted = [n for n, verdict in enumerate(verdicts) if verdict.shown.min() < 0]
         if clip and doubted and not span.is_shot and not self._is_one_shot(span):
             with closing(self.reader.parts([as_file(clip)], shots=True)) as each:
-                _, by_shot = self._anywhere(next(each), [claims[n] for n in doubted])
+                _, by_shot = self._check_parts(next(each), [claims[n] for n in doubted])
             for n, closer in zip(doubted, by_shot, strict=True):
                 verdicts[n] = verdicts[n].or_better(closer)
         return [
@@ -53,7 +53,7 @@ class ClipChecker:
             for claim, found in zip(claims, verdicts, strict=True)
         ]
 
-    def _anywhere(
+    def _check_parts(
         self, parts: Iterable[Features | ClipsayError], claims: Sequence[Claim]
     ) -> tuple[Features, list[Verdict]]:
         """The last part, stretched back over them all, and a verdict on each claim."""
@@ -61,7 +61,7 @@ class ClipChecker:
         for part in map(readable, parts):
             starts.append(part.start)
             rows.append(self.checker.check(part, claims))
-        return replace(part, start=starts[0]), [*map(anywhere, zip(*rows, strict=True))]
+        return replace(part, start=starts[0]), [*map(pool_verdicts, zip(*rows, strict=True))]
 
     def _is_one_shot(self, span: Features) -> bool:
         frames = unit(span.streams[next(iter(self.checker.recipe.streams))])

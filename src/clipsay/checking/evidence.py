@@ -18,7 +18,7 @@ from clipsay.backbones.texts import ordinary_sentences
 from clipsay.backbones.towers import read_text
 from clipsay.checking.phrases import SOMETHING, Phrase
 from clipsay.features import prompts
-from clipsay.features.conversation import Reading
+from clipsay.features.prefill import Prefill
 
 ADAPTER = Path(__file__).with_name("adapter.safetensors")  # tools/train_checker.py makes it.
 KEYWORDS = Path(__file__).with_name("keywords.safetensors")  # And tools/embed_keywords.py this.
@@ -46,13 +46,13 @@ class EvidenceExtractor:
             words, vectors = json.loads(file.metadata()["words"]), file.get_tensor("vectors")
         self._keywords = dict(zip(words, vectors, strict=True))
 
-    def __call__(self, reading: Reading, phrases: Sequence[Phrase]) -> Evidence:
-        frames = reading.scene.appearance
+    def __call__(self, prefill: Prefill, phrases: Sequence[Phrase]) -> Evidence:
+        frames = prefill.scene.appearance
         texts = list(map(question, phrases))
         words = [self._vector(phrase.keyword[:_LONGEST]) for phrase in phrases]
         usual = np.einsum("sw,fw->sf", self._ordinary, frames)
         matched = (np.einsum("pw,fw->pf", words, frames) - usual.mean(0)) / usual.std(0)
-        answers = self._ask(reading, list(dict.fromkeys(texts)))
+        answers = self._ask(prefill, list(dict.fromkeys(texts)))
         return Evidence(np.array([answers[text] for text in texts], np.float32), matched)
 
     def _vector(self, text: str) -> Floats:
@@ -61,11 +61,11 @@ class EvidenceExtractor:
             return unit(self._keywords[text].astype(np.float32))
         return self._read_text(text)
 
-    def _ask(self, reading: Reading, texts: Sequence[str]) -> dict[str, float]:
+    def _ask(self, prefill: Prefill, texts: Sequence[str]) -> dict[str, float]:
         language, odds = self._language, list[float]()
         for at in range(0, len(texts), _AT_ONCE):
             branches = list(map(language.encode, texts[at : at + _AT_ONCE]))
-            states = language.read_branches(reading.memory, branches, self._adapter)
+            states = language.read_branches(prefill.kv_cache, branches, self._adapter)
             logits = language.logits(states, self._answers)
             odds += (logits[:, 0] - logits[:, 1]).tolist()
         return dict(zip(texts, odds, strict=True))

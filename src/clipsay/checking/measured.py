@@ -30,7 +30,7 @@ MEASURED = re.compile(
 )
 
 
-def measured(scene: Scene) -> list[str]:
+def describe_light_and_camera(scene: Scene) -> list[str]:
     """Without their full stops. Nothing is said of a camera whose move is unclear."""
     levels = zip(scene.light.tolist(), _LIGHT, strict=True)
     light = _LIGHTING.format(

@@ -62,7 +62,7 @@ class Checker(Protocol):
         """One for each claim, which does not depend on the other claims."""
 
 
-def anywhere(verdicts: Sequence[Verdict]) -> Verdict:
+def pool_verdicts(verdicts: Sequence[Verdict]) -> Verdict:
     """A word need only be shown in one part, but each more part is one more chance of a fluke."""
     shown, times = np.array([(each.shown, each.times) for each in verdicts]).swapaxes(0, 1)
     best = times[shown.argmax(0), np.arange(shown.shape[1])]

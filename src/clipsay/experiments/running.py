@@ -12,7 +12,7 @@ from clipsay.errors import DatasetError, UsageError
 from clipsay.experiments.catalogue import Experiment, Variant
 from clipsay.experiments.tables import report
 from clipsay.features.store import Store
-from clipsay.metrics.suite import System, Truth
+from clipsay.metrics.suite import ReferenceSet, System
 from clipsay.models.folder import ModelFolder
 from clipsay.models.weights import load_network
 from clipsay.progress import notice
@@ -72,7 +72,7 @@ def run_experiment(
             variant: [_captions(each, variant.beam, test, setup) for each in folders[variant.run]]
             for variant in experiment.variants
         }
-        truth = Truth([tuple(filter(str.strip, clip.captions)) for clip in test])
+        truth = ReferenceSet([tuple(filter(str.strip, clip.captions)) for clip in test])
         text += f"\n## On {name} ({_size(test, clips, setup.store)})\n\n"
         text += report(experiment, captions, truth)
     return text

@@ -9,7 +9,7 @@ from clipsay.experiments.catalogue import Claim, Experiment, Variant
 from clipsay.metrics.meteor import tables as meteor
 from clipsay.metrics.ngrams import Floats
 from clipsay.metrics.significance import RESAMPLES, bootstrap_totals, interval
-from clipsay.metrics.suite import LABELS, METRICS, System, Truth
+from clipsay.metrics.suite import LABELS, METRICS, ReferenceSet, System
 
 _LOWER_IS_BETTER = {"coaha"}
 
@@ -32,7 +32,7 @@ class Estimate:
 
 
 def estimate(
-    key: str, seeds: Sequence[System], truth: Truth, random: np.random.Generator
+    key: str, seeds: Sequence[System], truth: ReferenceSet, random: np.random.Generator
 ) -> Estimate:
     """Resamples seeds and clips together (Sellam et al., 2022).
 
@@ -48,7 +48,7 @@ def estimate(
 
 
 def report(
-    experiment: Experiment, captions: Mapping[Variant, Sequence[System]], truth: Truth
+    experiment: Experiment, captions: Mapping[Variant, Sequence[System]], truth: ReferenceSet
 ) -> str:
     """`captions` has each variant's, for every seed."""
     keys = [key for key in experiment.keys if key != "meteor" or meteor.installed()]

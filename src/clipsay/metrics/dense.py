@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from clipsay.datasets.segments import Segment, Timeline
 from clipsay.metrics import cider
 from clipsay.metrics.ngrams import Floats, References, Sentences
-from clipsay.metrics.suite import METRICS, Measurement, System, Truth, averaged
+from clipsay.metrics.suite import METRICS, Measurement, ReferenceSet, System, averaged
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 _NONSENSE = "abc123!@#"  # The official script's. Its length counts in BLEU and METEOR.
@@ -25,7 +25,7 @@ class DenseScorer:
     """One system's segments of each video, against that video's references."""
 
     def __init__(
-        self, system: Sequence[Timeline], videos: Sequence[Timeline], truth: Truth
+        self, system: Sequence[Timeline], videos: Sequence[Timeline], truth: ReferenceSet
     ) -> None:
         """Of `truth`, only the settings are used."""
         pairs: dict[tuple[str, str], int] = {}  # Each pair of texts is scored once.

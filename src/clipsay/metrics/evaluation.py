@@ -27,7 +27,7 @@ from clipsay.metrics.meteor import tables
 from clipsay.metrics.ngrams import Floats
 from clipsay.metrics.results import Comparison, Evaluation, Interval
 from clipsay.metrics.significance import RESAMPLES, bootstrap_totals, interval, p_values
-from clipsay.metrics.suite import METRICS, SEGMENT_LABELS, Measurement, System, Truth
+from clipsay.metrics.suite import METRICS, SEGMENT_LABELS, Measurement, ReferenceSet, System
 from clipsay.text.tokens import TOKENISER, by_characters, has_unspaced, tokeniser_for
 
 _HALLUCINATION = ("coaha", "faithfulness")
@@ -38,7 +38,7 @@ class _Paired:
     """Every system beside the references, clip by clip or video by video."""
 
     ids: Sequence[str]
-    truth: Truth
+    truth: ReferenceSet
     measures: Sequence[Callable[[str], Measurement]]  # For each system, from a metric's name.
 
 
@@ -73,7 +73,7 @@ def evaluate(
 
     everything = read_references(references, split, ids)
     systems = [(source, read_clips(source)) for source in sources]
-    settings = Truth(
+    settings = ReferenceSet(
         (), None if corpus is None else _corpus(corpus), None if vectors is None else Path(vectors)
     )
     dense = any(segments_differ(clips, everything, subset) for _, clips in systems)
@@ -86,9 +86,7 @@ def evaluate(
         asked.append("segments")
         notes.append("The segments differ from the references', so they are paired by overlap.")
     if subset:
-        whole = (
-            "of the videos, which both sides have" if dense else f"of the {len(everything)} clips"
-        )
+        whole = "of the videos, those both have" if dense else f"of the {len(everything)} clips"
         notes.append(f"Scored {len(paired.ids)} {whole}.")
     undefined = _undefined(asked, paired, dense)
     notes += dict.fromkeys(undefined.values())
@@ -106,7 +104,7 @@ def evaluate(
 def _by_clip(
     systems: Sequence[tuple[Source, Sequence[Clip]]],
     references: Sequence[Clip],
-    settings: Truth,
+    settings: ReferenceSet,
     subset: bool,
 ) -> _Paired:
     clips, predicted = in_step(systems, partial(pair, references=references, subset=subset))
@@ -123,7 +121,7 @@ def _by_clip(
 def _by_overlap(
     systems: Sequence[tuple[Source, Sequence[Clip]]],
     references: Sequence[Clip],
-    settings: Truth,
+    settings: ReferenceSet,
     subset: bool,
 ) -> _Paired:
     videos, predicted = in_step(systems, partial(pair_videos, references=references, subset=subset))
@@ -134,8 +132,8 @@ def _by_overlap(
 
 
 def _truth(
-    settings: Truth, references: Sequence[Sequence[str]], said: Sequence[Sequence[str]]
-) -> Truth:
+    settings: ReferenceSet, references: Sequence[Sequence[str]], said: Sequence[Sequence[str]]
+) -> ReferenceSet:
     return replace(settings, captions=references, forced_tokeniser=tokeniser_for(references, *said))
 
 
@@ -248,7 +246,9 @@ def _add_to_clips(records: list[dict[str, Any]], keys: Sequence[str], ours: Meas
         records[index].update((kind, list(each[index])) for kind, each in ours.words.items())
 
 
-def _signature(measured: Mapping[str, Sequence[Measurement]], truth: Truth, seed: int) -> str:
+def _signature(
+    measured: Mapping[str, Sequence[Measurement]], truth: ReferenceSet, seed: int
+) -> str:
     tokens = f"{TOKENISER},characters" if truth.tokeniser is by_characters else TOKENISER
     fields = {"clipsay": clipsay.__version__, "tok": tokens}
     fields |= {name: each[0].signature.replace("|", ",") for name, each in measured.items()}

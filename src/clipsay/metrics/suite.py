@@ -15,7 +15,7 @@ from clipsay.text.tokens import Tokeniser, tokeniser_for
 
 
 @dataclass(frozen=True)
-class Truth:
+class ReferenceSet:
     """What predictions are scored against. Each form of it is made once, and only if needed."""
 
     captions: Sequence[Sequence[str]]
@@ -68,7 +68,7 @@ class Measurement:
 @dataclass(frozen=True)
 class Metric:
     labels: Mapping[str, str]  # From each key in the results to its name in a table.
-    measure: Callable[[System, Truth], Measurement]
+    measure: Callable[[System, ReferenceSet], Measurement]
 
 
 def averaged(
@@ -79,26 +79,26 @@ def averaged(
     return Measurement(rows, lambda totals: totals[..., :-1] / totals[..., -1:], signature, words)
 
 
-def _bleu(system: System, truth: Truth) -> Measurement:
+def _bleu(system: System, truth: ReferenceSet) -> Measurement:
     rows = bleu.statistics(system.sentences(truth.tokeniser), truth.references)
     return Measurement(rows, bleu.scores, "closest")
 
 
-def _meteor(system: System, truth: Truth) -> Measurement:
+def _meteor(system: System, truth: ReferenceSet) -> Measurement:
     from clipsay.metrics.meteor.scoring import scores, statistics
 
     rows = statistics(system.sentences(truth.tokeniser).lines, truth.lines)
     return Measurement(rows, lambda totals: scores(totals)[..., None], "1.5,en,norm")
 
 
-def _rouge(system: System, truth: Truth) -> Measurement:
+def _rouge(system: System, truth: ReferenceSet) -> Measurement:
     from clipsay.metrics.rouge import BETA, statistics
 
     each = statistics(system.sentences(truth.tokeniser).lines, truth.lines)
     return averaged(each, f"L,beta={BETA}")
 
 
-def _cider(system: System, truth: Truth) -> Measurement:
+def _cider(system: System, truth: ReferenceSet) -> Measurement:
     corpus = truth.corpus_references
     each = cider.Cider(truth.references, corpus).statistics(system.sentences(truth.tokeniser))
     source = (
@@ -107,7 +107,7 @@ def _cider(system: System, truth: Truth) -> Measurement:
     return averaged(each, cider.signature(source[:10]))
 
 
-def _coaha(system: System, truth: Truth) -> Measurement:
+def _coaha(system: System, truth: ReferenceSet) -> Measurement:
     from clipsay.metrics.coaha import coaha, signature
 
     clips = coaha(system.captions, truth.captions, truth.vectors)
@@ -119,7 +119,7 @@ def _coaha(system: System, truth: Truth) -> Measurement:
     )
 
 
-def _faithfulness(system: System, truth: Truth) -> Measurement:
+def _faithfulness(system: System, truth: ReferenceSet) -> Measurement:
     from clipsay.metrics.faithfulness import faithfulness, signature
 
     clips = faithfulness(system.captions, truth.captions)

@@ -14,13 +14,13 @@ FORMAT = 2  # It adds the "vlm" architecture to format 1, and changes nothing el
 Style = Literal["default", "brief", "detail"]
 
 
-class Search(Settings):
+class DecodingConfig(Settings):
     beam: PositiveInt = 1  # 1 is greedy.
     max_words: PositiveInt = 30
 
 
 class TaughtClip(Settings):
-    look: Annotated[str, Field(pattern="^[0-9a-f]{1536}$")]  # Its mean SigLIP2 vector, as bytes.
+    embedding: Annotated[str, Field(pattern="^[0-9a-f]{1536}$")]  # Its mean SigLIP2 vector.
     words: tuple[str, ...]  # Of its captions, as they are spelt, with their punctuation.
     unchecked: tuple[str, ...]  # The lemmas among them that the checker cannot see.
 
@@ -36,7 +36,7 @@ class ModelConfig(Settings):
     format: int = FORMAT
     recipe: Recipe
     network: AnyNetwork
-    search: Search
+    search: DecodingConfig
     widths: dict[str, PositiveInt]  # Of each stream.
     labels: dict[str, tuple[str, ...]]  # What each stream's auxiliary head predicts.
     words: tuple[str, ...]  # The vocabulary, most frequent first.

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from clipsay.arrays import group, ports
+from clipsay.arrays import prefixed, unprefixed
 from clipsay.backbones.export.saving import save_graph
 from clipsay.models.folder import ModelFolder
 from clipsay.models.network import EncoderDecoder, Tensors
@@ -29,14 +29,14 @@ class Flat(nn.Module):
 
 
 def _encode(network: EncoderDecoder, inputs: Tensors) -> Tensors:
-    memory, state = network.encode(group("stream", inputs), inputs["mask"])
-    return ports("memory", memory) | ports("next", state)
+    memory, state = network.encode(unprefixed("stream", inputs), inputs["mask"])
+    return prefixed("memory", memory) | prefixed("next", state)
 
 
 def _step(network: EncoderDecoder, inputs: Tensors) -> Tensors:
-    step = network.step(group("memory", inputs), group("state", inputs), inputs["tokens"])
-    scores = network.logits(group("memory", inputs), step.output).log_softmax(-1)
-    return {"log_probabilities": scores} | ports("next", step.state)
+    step = network.step(unprefixed("memory", inputs), unprefixed("state", inputs), inputs["tokens"])
+    scores = network.logits(unprefixed("memory", inputs), step.output).log_softmax(-1)
+    return {"log_probabilities": scores} | prefixed("next", step.state)
 
 
 @torch.no_grad()
@@ -52,8 +52,8 @@ def export(target: Path, folder: str) -> None:
         return outputs
 
     streams, mask = network.example()
-    encoded = save("encode", _encode, ports("stream", streams) | {"mask": mask}, [])
+    encoded = save("encode", _encode, prefixed("stream", streams) | {"mask": mask}, [])
     sentences = 3  # Any number above one, which tracing would take for a broadcast.
-    state = {k: v.repeat_interleave(sentences, 1) for k, v in group("next", encoded).items()}
-    varying = ports("state", state) | {"tokens": torch.zeros(1, sentences, dtype=torch.long)}
-    save("step", _step, ports("memory", group("memory", encoded)) | varying, list(varying))
+    state = {k: v.repeat_interleave(sentences, 1) for k, v in unprefixed("next", encoded).items()}
+    varying = prefixed("state", state) | {"tokens": torch.zeros(1, sentences, dtype=torch.long)}
+    save("step", _step, prefixed("memory", unprefixed("memory", encoded)) | varying, list(varying))

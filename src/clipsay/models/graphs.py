@@ -1,6 +1,6 @@
 """A trained network as two graphs, exported from its torch modules on first use."""
 
-from clipsay.arrays import Array, Arrays, Floats, group, ports
+from clipsay.arrays import Array, Arrays, Floats, prefixed, unprefixed
 from clipsay.backbones.conversion import Conversion
 from clipsay.backbones.graphs import Engine, Graph
 from clipsay.caching import code_digest
@@ -23,9 +23,11 @@ class GraphNetwork:
         self._step = Graph(folder / "step.onnx", engine.device, threads=1)
 
     def encode(self, streams: Arrays, mask: Array) -> tuple[Arrays, Arrays]:
-        outputs = self._encode(ports("stream", streams) | {"mask": mask})
-        return group("memory", outputs), group("next", outputs)
+        outputs = self._encode(prefixed("stream", streams) | {"mask": mask})
+        return unprefixed("memory", outputs), unprefixed("next", outputs)
 
     def step(self, memory: Arrays, state: Arrays, tokens: Array) -> tuple[Floats, Arrays]:
-        outputs = self._step(ports("memory", memory) | ports("state", state) | {"tokens": tokens})
-        return outputs["log_probabilities"], group("next", outputs)
+        outputs = self._step(
+            prefixed("memory", memory) | prefixed("state", state) | {"tokens": tokens}
+        )
+        return outputs["log_probabilities"], unprefixed("next", outputs)

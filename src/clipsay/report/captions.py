@@ -38,7 +38,7 @@ class Verdict(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Said:
+class SystemCaption:
     system: int
     caption: str | None
     verdict: Verdict
@@ -49,7 +49,7 @@ class Said:
 @dataclass(eq=False)
 class Row:
     clip: Clip
-    said: list[Said] = field(default_factory=list)
+    said: list[SystemCaption] = field(default_factory=list)
 
     @property
     def reference(self) -> Clip | None:
@@ -61,7 +61,9 @@ def read_system(path: Path, system: int) -> list[Row]:
     rows: dict[str, Row] = {}
     for clip in clips:
         row, verdict = rows.setdefault(clip.id, Row(clip)), _verdict(clip, path)
-        row.said += [Said(system, text, verdict, clip.error) for text in clip.captions or [None]]
+        row.said += [
+            SystemCaption(system, text, verdict, clip.error) for text in clip.captions or [None]
+        ]
     return list(rows.values())
 
 

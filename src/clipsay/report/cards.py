@@ -19,7 +19,7 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Saying:
+class CaptionView:
     pieces: Sequence[Piece]  # Together, the caption.
     support: float | None = None
     note: str | None = None  # An error or a warning.
@@ -35,7 +35,7 @@ class Card:
     name: str
     start: float | None
     end: float | None
-    sayings: Sequence[Saying]
+    sayings: Sequence[CaptionView]
     stills: Stills
     references: Sequence[str] = ()
     remark: str | None = None  # The filter does not read it.
@@ -55,5 +55,5 @@ def pieces(
     return [piece for piece in [*found, Piece(caption[at:])] if piece.text]
 
 
-def evidence_times(sayings: Sequence[Saying]) -> set[float]:
+def evidence_times(sayings: Sequence[CaptionView]) -> set[float]:
     return {piece.time for each in sayings for piece in each.pieces if piece.time is not None}

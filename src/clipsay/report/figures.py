@@ -50,7 +50,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Study:
+class RunAnalysis:
     """One run's model on the validation clips."""
 
     clips: int
@@ -73,12 +73,12 @@ def learning_curves(runs: Sequence[Run]) -> list[Chart]:
     return charts
 
 
-def confidence_chart(studies: Mapping[int, Study]) -> Chart:
+def confidence_chart(studies: Mapping[int, RunAnalysis]) -> Chart:
     lines = {place: study.confidence for place, study in studies.items()}
     return Chart("Mean probability of the word written", "Position", lines)
 
 
-def study(run: Run, clips: Sequence[Clip], features: Mapping[str, Path]) -> Study | None:
+def study(run: Run, clips: Sequence[Clip], features: Mapping[str, Path]) -> RunAnalysis | None:
     """None but for the papers' models, which have gates and attention over frames."""
     folder = ModelFolder.open(run.folder)
     if not folder.config.network.is_recurrent:
@@ -104,7 +104,7 @@ def study(run: Run, clips: Sequence[Clip], features: Mapping[str, Path]) -> Stud
             )
             for clip, trace in shown
         ]
-    return Study(len(clips), _confidence(traces), gates, examples)
+    return RunAnalysis(len(clips), _confidence(traces), gates, examples)
 
 
 def _confidence(traces: Sequence["Trace"]) -> dict[int, float]:

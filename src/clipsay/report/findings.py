@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clipsay.inputs import file_clip
 from clipsay.outputs.verdicts import DOUBTFUL_BELOW
-from clipsay.report.cards import Card, Piece, Saying
+from clipsay.report.cards import CaptionView, Card, Piece
 from clipsay.report.pages import without_roots
 from clipsay.report.sections import Captions
 from clipsay.report.stills import STRIP, Stills, illustrated, spread, take_stills
@@ -25,7 +25,9 @@ def write_hits(results: Sequence[Hit | Failure], text: str, output: Path) -> Non
         if isinstance(hit, Failure):
             return _failed(hit, shorten)
         stills = take_stills(decoder, file_clip(hit.video, hit.start, hit.end), side, [hit.time])
-        said = Saying([Piece(hit.caption)], hit.support, hit.warning, scores={"Score": hit.score})
+        said = CaptionView(
+            [Piece(hit.caption)], hit.support, hit.warning, scores={"Score": hit.score}
+        )
         name = shorten(hit.id or hit.video)
         return Card(name, hit.start, hit.end, [said], _with_best(stills, hit.time))
 
@@ -52,12 +54,12 @@ def write_tags(results: Sequence[Tag | Failure], output: Path) -> None:
     write_page(output, output.stem, cards)
 
 
-def _seen(tag: Tag, decoder: Decoder, side: int) -> Saying:
+def _seen(tag: Tag, decoder: Decoder, side: int) -> CaptionView:
     spans = spread(tag.spans, _MOST_SPANS)
     count = max(1, STRIP // len(spans))
     taken = [take_stills(decoder, file_clip(tag.video, *each), side, (), count) for each in spans]
     stills = replace(taken[0], strip=[still for each in taken for still in each.strip])
-    return Saying([Piece(tag.label, tag.support)], stills=stills, spans=tag.spans)
+    return CaptionView([Piece(tag.label, tag.support)], stills=stills, spans=tag.spans)
 
 
 def _unseen(tag: Tag) -> str:
@@ -76,7 +78,7 @@ def _with_best(stills: Stills, time: float) -> Stills:
 
 
 def _failed(failure: Failure, shorten: Callable[[str], str]) -> Card:
-    said = Saying([], note=shorten(failure.error))
+    said = CaptionView([], note=shorten(failure.error))
     return Card(shorten(failure.id or failure.video or ""), None, None, [said], Stills())
 
 

@@ -6,8 +6,8 @@ from clipsay.datasets.messages import counted
 from clipsay.datasets.names import composed
 from clipsay.datasets.videos import has_video
 from clipsay.progress import notice
-from clipsay.report.captions import Row, Said
-from clipsay.report.cards import Card, Saying, evidence_times, pieces
+from clipsay.report.captions import Row, SystemCaption
+from clipsay.report.cards import CaptionView, Card, evidence_times, pieces
 from clipsay.report.pages import without_roots
 from clipsay.report.scoring import ClipScores, Scoring
 from clipsay.report.stills import illustrated, take_stills
@@ -35,9 +35,9 @@ def gallery(rows: Sequence[Row], scoring: Scoring) -> list[Card]:
     return cards
 
 
-def _saying(said: Said, scored: ClipScores, shorten: Callable[[str], str]) -> Saying:
+def _saying(said: SystemCaption, scored: ClipScores, shorten: Callable[[str], str]) -> CaptionView:
     verdict, note = said.verdict, said.error or said.verdict.warning
     words = [Word(composed(each.word), each.support, each.time) for each in verdict.words]
     parts = pieces(said.caption or "", words, scored.hallucinated or ())
     note, compared = note and shorten(note), scored.hallucinated is not None
-    return Saying(parts, verdict.support, note, said.system, scored.scores, compared)
+    return CaptionView(parts, verdict.support, note, said.system, scored.scores, compared)

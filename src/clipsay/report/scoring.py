@@ -10,7 +10,7 @@ from clipsay.checking.places import Place
 from clipsay.errors import DatasetError
 from clipsay.metrics.results import Evaluation
 from clipsay.metrics.suite import LABELS
-from clipsay.report.captions import Row, Said
+from clipsay.report.captions import Row, SystemCaption
 from clipsay.text.claims import Claim, support
 from clipsay.text.tagging import ContentWord, content_words
 from clipsay.text.vectors import word_vectors
@@ -29,7 +29,7 @@ class ClipScores:
 @dataclass(frozen=True)
 class Scoring:
     evaluations: Sequence[Evaluation] = ()  # For each system.
-    per_caption: Mapping[Said, ClipScores] = field(default_factory=dict)
+    per_caption: Mapping[SystemCaption, ClipScores] = field(default_factory=dict)
 
 
 def score_by_overlap(files: Sequence[Path], evaluate: Evaluate) -> Scoring:
@@ -40,7 +40,7 @@ def score_by_overlap(files: Sequence[Path], evaluate: Evaluate) -> Scoring:
 
 
 def score_by_clip(rows: Sequence[Row], systems: int, evaluate: Evaluate) -> Scoring:
-    described: dict[str, list[Said]] = {}
+    described: dict[str, list[SystemCaption]] = {}
     truth = {}
     for row in rows:
         for said in row.said:
@@ -59,7 +59,7 @@ def score_by_clip(rows: Sequence[Row], systems: int, evaluate: Evaluate) -> Scor
 
     references = [truth[name] for name in shared]
     evaluations = []
-    per_caption: dict[Said, ClipScores] = {}
+    per_caption: dict[SystemCaption, ClipScores] = {}
     for system in zip(*shared.values(), strict=True):
         captions = [said.caption for said in system]
         found = evaluate(captions, references)

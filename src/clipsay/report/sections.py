@@ -10,9 +10,9 @@ from clipsay.datasets.names import short_names
 from clipsay.metrics.results import Evaluation
 from clipsay.progress import notice
 from clipsay.report.captions import Row
-from clipsay.report.cards import Card, Piece, Saying
+from clipsay.report.cards import CaptionView, Card, Piece
 from clipsay.report.charts import Chart
-from clipsay.report.figures import Study, confidence_chart, learning_curves, study
+from clipsay.report.figures import RunAnalysis, confidence_chart, learning_curves, study
 from clipsay.report.gallery import gallery
 from clipsay.report.pages import without_roots
 from clipsay.report.runs import Run, differences
@@ -28,7 +28,7 @@ class Captions:
     order: str = "As in the file"
 
     @property
-    def sayings(self) -> list[Saying]:
+    def sayings(self) -> list[CaptionView]:
         return [saying for card in self.cards for saying in card.sayings]
 
     @property
@@ -53,7 +53,7 @@ class Training:
     differences: Mapping[str, Sequence[str]]  # By setting, each run's value.
     curves: Sequence[Chart]  # Validation CIDEr and the loss come first.
     has_clips: bool
-    studies: Mapping[int, Study]  # By a run's place.
+    studies: Mapping[int, RunAnalysis]  # By a run's place.
     confidence: Chart
 
 

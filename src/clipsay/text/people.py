@@ -12,7 +12,7 @@ _JUDGEMENT = re.compile(
 )
 
 
-def unjudging(text: str) -> str:
+def without_judgements(text: str) -> str:
     while found := _JUDGEMENT.search(text):
         before = text[: found.start()]
         for word in content_words(text):

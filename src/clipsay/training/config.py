@@ -9,12 +9,12 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from clipsay.backbones.recipe import Recipe
 from clipsay.errors import UsageError
-from clipsay.models.config import Search
+from clipsay.models.config import DecodingConfig
 from clipsay.models.settings import AnyNetwork
 from clipsay.settings import Settings, Share
 
 
-class Sampling(Settings):
+class ScheduledSamplingConfig(Settings):
     """How often scheduled sampling feeds the decoder its own word."""
 
     rise: Share = 0.025
@@ -25,7 +25,7 @@ class Sampling(Settings):
         return min(self.most, self.rise * ((epoch - 1) // self.every))
 
 
-class Schedule(Settings):
+class TrainingConfig(Settings):
     epochs: PositiveInt = 30  # An epoch shows each caption once.
     patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
     learning_rate: PositiveFloat = 1e-3
@@ -41,7 +41,7 @@ class Schedule(Settings):
     strategy: Literal["teacher_forcing", "scheduled_sampling", "professor_forcing"] = (
         "teacher_forcing"
     )
-    sampling: Sampling = Sampling()
+    sampling: ScheduledSamplingConfig = ScheduledSamplingConfig()
     mixed_precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
     seed: NonNegativeInt = 0
 
@@ -49,8 +49,8 @@ class Schedule(Settings):
 class RunConfig(Settings):
     recipe: Recipe
     network: AnyNetwork
-    search: Search = Search()
-    training: Schedule = Schedule()
+    search: DecodingConfig = DecodingConfig()
+    training: TrainingConfig = TrainingConfig()
 
     def pinned(self) -> "RunConfig":
         return self.model_copy(update={"recipe": self.recipe.pinned()})

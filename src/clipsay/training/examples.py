@@ -11,7 +11,7 @@ from clipsay.errors import DatasetError
 from clipsay.models.config import ModelConfig
 from clipsay.models.network import Batch
 from clipsay.text.vocabulary import END, PAD
-from clipsay.training.config import Schedule
+from clipsay.training.config import TrainingConfig
 
 Labels = dict[str, set[str]]  # For each stream with an auxiliary head.
 
@@ -28,7 +28,7 @@ class Example:
 
 def plan_epoch(
     examples: Sequence[Example],
-    schedule: Schedule,
+    schedule: TrainingConfig,
     epoch: int,
     uncaptioned_share: float = 0,
     processes: int = 1,

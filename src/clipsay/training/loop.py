@@ -13,7 +13,7 @@ from clipsay.models.folder import ModelFolder
 from clipsay.models.network import Trainable
 from clipsay.models.weights import load_network, save_network
 from clipsay.progress import notice, track
-from clipsay.training.config import Schedule
+from clipsay.training.config import TrainingConfig
 from clipsay.training.examples import Example, collate, plan_epoch
 from clipsay.training.run import Record, Run
 from clipsay.training.setup import TrainingSetup
@@ -23,7 +23,7 @@ from clipsay.training.trainer import Trainer
 def fit(
     setup: TrainingSetup,
     validate: Callable[[Trainable], float],
-    schedule: Schedule,
+    schedule: TrainingConfig,
     run: Run,
     accelerator: Accelerator,
     trusted_after: int = 0,
@@ -75,7 +75,7 @@ def fit(
         notice(f"{run.folder}: kept epoch {log[-1]['kept']}.")
 
 
-def _is_supervised(log: Sequence[Record], schedule: Schedule, practice: int) -> bool:
+def _is_supervised(log: Sequence[Record], schedule: TrainingConfig, practice: int) -> bool:
     """Whether the next epoch learns the captions themselves. Self-critical ones come after."""
     if not log:
         return True
@@ -83,12 +83,12 @@ def _is_supervised(log: Sequence[Record], schedule: Schedule, practice: int) -> 
     return not (is_over or log[-1]["practised"])
 
 
-def _is_out_of_patience(log: Sequence[Record], schedule: Schedule) -> bool:
+def _is_out_of_patience(log: Sequence[Record], schedule: TrainingConfig) -> bool:
     return bool(len(log) - log[-1]["kept"] >= schedule.patience)
 
 
 def _trainer(
-    setup: TrainingSetup, schedule: Schedule, accelerator: Accelerator, self_critical: bool
+    setup: TrainingSetup, schedule: TrainingConfig, accelerator: Accelerator, self_critical: bool
 ) -> Trainer:
     if not (self_critical and setup.self_critical):
         return Trainer(setup.objective(setup.network), schedule, accelerator)
@@ -99,7 +99,7 @@ def _trainer(
 def _train_epoch(
     trainer: Trainer,
     examples: Sequence[Example],
-    schedule: Schedule,
+    schedule: TrainingConfig,
     log: Sequence[Record],
     accelerator: Accelerator,
 ) -> Record:

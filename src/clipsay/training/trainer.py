@@ -5,10 +5,10 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel
 
-from clipsay.arrays import group, ports
+from clipsay.arrays import prefixed, unprefixed
 from clipsay.errors import TrainingError
 from clipsay.models.network import Batch, Tensors, Trainable
-from clipsay.training.config import Schedule
+from clipsay.training.config import TrainingConfig
 from clipsay.training.setup import Objective
 
 Weights = tuple[Tensor, ...] | list[Tensor]
@@ -17,7 +17,9 @@ Weights = tuple[Tensor, ...] | list[Tensor]
 class Trainer:
     """A network, its objective and optimiser, and the moving average of its weights."""
 
-    def __init__(self, objective: Objective, schedule: Schedule, accelerator: Accelerator) -> None:
+    def __init__(
+        self, objective: Objective, schedule: TrainingConfig, accelerator: Accelerator
+    ) -> None:
         network = objective.to(accelerator.device).captioner
         self._network, self._schedule, self._accelerator = network, schedule, accelerator
         self._modules = torch.nn.ModuleDict({"objective": objective})
@@ -69,12 +71,16 @@ class Trainer:
         # On a GPU, a recurrent layer's weights share one buffer, which safetensors refuses.
         weights = {name: w.cpu() for name, w in self._modules.state_dict().items()}
         scaling = {name: torch.tensor(value) for name, value in scaler.items()}
-        return ports("weights", weights) | ports("moments", moments) | ports("scaler", scaling)
+        return (
+            prefixed("weights", weights)
+            | prefixed("moments", moments)
+            | prefixed("scaler", scaling)
+        )
 
     def load(self, state: Tensors) -> None:
-        self._modules.load_state_dict(group("weights", state))
-        moments = group("moments", state)
-        by_index = {int(i): group(i, moments) for i in {key.split(".")[0] for key in moments}}
+        self._modules.load_state_dict(unprefixed("weights", state))
+        moments = unprefixed("moments", state)
+        by_index = {int(i): unprefixed(i, moments) for i in {key.split(".")[0] for key in moments}}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": by_index})
-        if self._accelerator.scaler and (scaling := group("scaler", state)):
+        if self._accelerator.scaler and (scaling := unprefixed("scaler", state)):
             self._accelerator.scaler.load_state_dict({k: v.item() for k, v in scaling.items()})

@@ -15,7 +15,7 @@ from clipsay.inputs import file_clip
 from clipsay.models.config import Style
 from clipsay.pipeline.merging import merged
 from clipsay.pipeline.model import Model
-from clipsay.report.cards import Card, Saying, evidence_times, pieces
+from clipsay.report.cards import CaptionView, Card, evidence_times, pieces
 from clipsay.report.stills import SIDE, STRIP, Still, chosen_stills, encoded, take_stills
 from clipsay.results import Caption, Failure
 from clipsay.video import Decoder, Sampling
@@ -157,8 +157,8 @@ def _stills(shots: Sequence[Shot]) -> list[Still]:
     return [still for shot in shots for still in shot.stills]
 
 
-def _sayings(caption: Caption) -> list[Saying]:
-    return [Saying(pieces(caption.caption, caption.words), caption.support, caption.warning)]
+def _sayings(caption: Caption) -> list[CaptionView]:
+    return [CaptionView(pieces(caption.caption, caption.words), caption.support, caption.warning)]
 
 
 def _card(caption: Caption, stills: Sequence[Still], aspect: float) -> Card:

@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 from clipsay.backbones.recipe import Backbone, Recipe, Stream
-from clipsay.models.config import Search
+from clipsay.models.config import DecodingConfig
 from clipsay.models.recurrent.settings import RecurrentSettings
 from clipsay.settings import Share
-from clipsay.training.config import RunConfig, Schedule
+from clipsay.training.config import RunConfig, TrainingConfig
 
 
 class BoundarySettings(RecurrentSettings):
@@ -39,8 +39,8 @@ _BOUNDARY = RunConfig(
         frames=20, streams={"appearance": Stream(backbone=Backbone(name="microsoft/resnet-50"))}
     ),
     network=BoundarySettings(),
-    search=Search(beam=6, max_words=15),
-    training=Schedule(beta2=0.99, strategy="scheduled_sampling"),
+    search=DecodingConfig(beam=6, max_words=15),
+    training=TrainingConfig(beta2=0.99, strategy="scheduled_sampling"),
 )
 
 PRESETS = {"boundary": _BOUNDARY}

@@ -24,7 +24,7 @@ from clipsay.models.grounded.hedging import hedged
 from clipsay.models.grounded.search import SentenceSearch
 from clipsay.models.grounded.settings import GROUNDER
 from clipsay.results import Caption
-from clipsay.text.people import unjudging
+from clipsay.text.people import without_judgements
 from clipsay.text.sentences import is_english, sentence
 from clipsay.text.tagging import ContentWord, content_words
 
@@ -65,7 +65,7 @@ class GroundedCaptioner(Captioner):
         return Caption(None, features.start, features.end, text, *verdict.supports())
 
     def _sentence(self, clip: ConceptScores, brief: bool) -> str:
-        text = unjudging(" ".join(self._search(clip, brief)))
+        text = without_judgements(" ".join(self._search(clip, brief)))
         if not brief and (words := content_words(text)):
             ids = self._grounder.concepts.ids
 

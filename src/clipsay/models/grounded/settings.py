@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from clipsay.backbones.recipe import SIGLIP, XCLIP, Recipe, Stream
-from clipsay.models.config import Search
+from clipsay.models.config import DecodingConfig
 from clipsay.models.settings import NetworkSettings
 from clipsay.settings import Share
-from clipsay.training.config import RunConfig, Schedule
+from clipsay.training.config import RunConfig, TrainingConfig
 
 GROUNDER = "grounder.safetensors"
 
@@ -35,8 +35,8 @@ _GROUNDED = RunConfig(
         streams={"appearance": Stream(backbone=SIGLIP), "motion": Stream(backbone=XCLIP)},
     ),
     network=GroundedSettings(),
-    search=Search(beam=24, max_words=18),
-    training=Schedule(
+    search=DecodingConfig(beam=24, max_words=18),
+    training=TrainingConfig(
         patience=3,
         practice=4,
         learning_rate=2e-3,

@@ -9,14 +9,14 @@ from clipsay.models.network import Batch, Tensors, masked_mean, sample_tokens
 from clipsay.models.recurrent.layers import BidirectionalEncoder
 from clipsay.models.recurrent.network import Recurrent, Unrolled
 from clipsay.text.vocabulary import PAD
-from clipsay.training.config import Sampling, Schedule
+from clipsay.training.config import ScheduledSamplingConfig, TrainingConfig
 from clipsay.training.setup import Objective
 
 
 class ScheduledSampling(Objective):
     """Now and then, the decoder reads its own likeliest word instead (Bengio et al., 2015)."""
 
-    def __init__(self, network: Recurrent, sampling: Sampling) -> None:
+    def __init__(self, network: Recurrent, sampling: ScheduledSamplingConfig) -> None:
         super().__init__(network)
         self._sampling = sampling
 
@@ -93,7 +93,7 @@ def _states(unrolled: Unrolled, present: Tensor) -> Tensor:
     return functional.embedding(unrolled.rows[present], unrolled.outputs)
 
 
-def objective_of(network: Recurrent, schedule: Schedule) -> Objective:
+def objective_of(network: Recurrent, schedule: TrainingConfig) -> Objective:
     if schedule.strategy == "teacher_forcing":
         return Objective(network)
     if schedule.strategy == "scheduled_sampling":

@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 from clipsay.backbones.recipe import SIGLIP, XCLIP, Backbone, Recipe, Stream
-from clipsay.models.config import Search
+from clipsay.models.config import DecodingConfig
 from clipsay.models.recurrent.settings import RecurrentSettings
 from clipsay.settings import Settings, Share
-from clipsay.training.config import RunConfig, Schedule
+from clipsay.training.config import RunConfig, TrainingConfig
 
 
 class Coherence(Settings):
@@ -53,8 +53,8 @@ QUICK_STREAMS = Recipe(
 _THVC_QUICK = RunConfig(
     recipe=QUICK_STREAMS,
     network=ThvcSettings(width=256),
-    search=Search(beam=3, max_words=20),
-    training=Schedule(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
+    search=DecodingConfig(beam=3, max_words=20),
+    training=TrainingConfig(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
 )
 
 _THVC = RunConfig(

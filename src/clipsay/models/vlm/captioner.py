@@ -7,7 +7,7 @@ from typing import get_args
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from clipsay.arrays import Arrays, group
+from clipsay.arrays import Arrays, unprefixed
 from clipsay.backbones.graphs import Engine
 from clipsay.checking.checker import VlmChecker
 from clipsay.errors import ModelError
@@ -50,7 +50,7 @@ class VlmCaptioner(Captioner):
             weights = load_file(path)
         except SafetensorError:
             weights = {}
-        if not all(checker.language.fits(group(name, weights)) for name in adapters(config)):
+        if not all(checker.language.fits(unprefixed(name, weights)) for name in adapters(config)):
             raise ModelError(f"{path}: is damaged, or is not of the model in {CONFIG}")
         return VlmWriter(drafters(checker, weights, config, self._beam), checker)
 
@@ -66,7 +66,7 @@ def drafters(
     def drafter(style: Style, is_taught: bool) -> Drafter:
         if is_taught and style not in config.taught:
             return drafter(style, False)
-        adapter = language.prepared(group(adapter_name(style, is_taught), weights))
+        adapter = language.prepared(unprefixed(adapter_name(style, is_taught), weights))
         width = beam or max(config.search.beam, _BRIEF_BEAM if style == "brief" else 1)
         search = config.search.model_copy(update={"beam": width})
         tuning = Tuning(config.taught[style]) if is_taught else None

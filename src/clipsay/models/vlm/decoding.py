@@ -27,7 +27,7 @@ class Continuations:
         rows = [context for context in contexts for _ in range(beam)]
         rows *= 2 if len(rows) == 1 else 1
         self._known = np.array([len(context) for context in rows])
-        self._memory = language.memory([row.memory for row in rows], self._known.max() + most)
+        self._memory = language.allocate([row.kv_cache for row in rows], self._known.max() + most)
         self._rows = np.arange(len(contexts) * beam).reshape(-1, beam)
 
     def encode(self, streams: Arrays, mask: Array) -> tuple[Arrays, Arrays]:

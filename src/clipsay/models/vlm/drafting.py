@@ -8,10 +8,10 @@ import numpy as np
 from clipsay.arrays import Floats
 from clipsay.backbones.language import Adapter, LanguageModel
 from clipsay.features import prompts
-from clipsay.features.conversation import Reading, SceneReader
 from clipsay.features.pictures import Scene
+from clipsay.features.prefill import Prefill, Prefiller
 from clipsay.models.beam import beam_search
-from clipsay.models.config import Search, Style
+from clipsay.models.config import DecodingConfig, Style
 from clipsay.models.vlm.decoding import Continuations
 from clipsay.models.vlm.rules import Bans, Rules
 from clipsay.models.vlm.tuning import Tuning, Vocabulary
@@ -40,46 +40,46 @@ class Draft:
 @dataclass(frozen=True)
 class Drafter:
     language: LanguageModel
-    reader: SceneReader
+    reader: Prefiller
     bans: Bans
     adapter: Adapter
     style: Style
-    search: Search
+    search: DecodingConfig
     tuning: Tuning | None = None
 
-    def read(self, scene: Scene) -> Reading:
+    def read(self, scene: Scene) -> Prefill:
         request = self.language.encode(prompts.turn(REQUESTS[self.style]))
         return self.reader(scene, request, self.adapter)
 
-    def reread(self, reading: Reading, text: str = "") -> Reading:
+    def reread(self, prefill: Prefill, text: str = "") -> Prefill:
         """Another drafter's pictures, with this one's answer begun by `text`."""
         conversation = f"{prompts.turn(REQUESTS[self.style])} {text}".rstrip()
         tokens = self.language.embed(self.language.encode(conversation))
-        return replace(reading, context=self.language.read(tokens, reading.memory, self.adapter))
+        return replace(prefill, context=self.language.read(tokens, prefill.kv_cache, self.adapter))
 
     def drafts(
-        self, readings: Sequence[Reading], without: Sequence[Collection[str]] | None = None
+        self, prefills: Sequence[Prefill], without: Sequence[Collection[str]] | None = None
     ) -> list[Draft]:
-        """One for each reading, `without` that reading's words."""
-        without, size = without or [()] * len(readings), max(1, _ROWS // self.search.beam)
+        """One for each prefill, `without` that prefill's words."""
+        without, size = without or [()] * len(prefills), max(1, _ROWS // self.search.beam)
         return [
             draft
-            for at in range(0, len(readings), size)
-            for draft in self._search(readings[at : at + size], without[at : at + size])
+            for at in range(0, len(prefills), size)
+            for draft in self._search(prefills[at : at + size], without[at : at + size])
         ]
 
     def _search(
-        self, readings: Sequence[Reading], without: Sequence[Collection[str]]
+        self, prefills: Sequence[Prefill], without: Sequence[Collection[str]]
     ) -> list[Draft]:
         tuning, is_paragraph = self.tuning, self.style == "detail"
         most = round(_TOKENS_A_WORD * self.search.max_words * (2 if is_paragraph else 1))
         most = tuning.tokens if tuning else most
-        taught = [tuning.vocabulary(each.scene) if tuning else Vocabulary() for each in readings]
+        taught = [tuning.vocabulary(each.scene) if tuning else Vocabulary() for each in prefills]
         sentences = range(most) if tuning else _FURTHER if is_paragraph else range(1, 2)
         rules = Rules(self.bans, taught, without, most, sentences)
-        contexts = [reading.context for reading in readings]
+        contexts = [prefill.context for prefill in prefills]
         network = Continuations(self.language, contexts, self.search.beam, most, self.adapter)
-        found = beam_search(network, {}, np.ones(len(readings)), rules, self.search.beam)
+        found = beam_search(network, {}, np.ones(len(prefills)), rules, self.search.beam)
 
         drafts, decode = [], self.language.tokenizer.decode
         for clip, (tokens, own) in enumerate(zip(found, taught, strict=True)):

@@ -11,7 +11,7 @@ from clipsay.checking.checker import VlmChecker
 from clipsay.checking.claims import Claim
 from clipsay.checking.phrases import Phrase
 from clipsay.checking.verdicts import Verdict
-from clipsay.features.conversation import Reading
+from clipsay.features.prefill import Prefill
 from clipsay.models.vlm.drafting import Draft
 from clipsay.models.vlm.shortening import (
     Span,
@@ -23,7 +23,7 @@ from clipsay.models.vlm.shortening import (
     ungendered,
     without,
 )
-from clipsay.text.people import unjudging
+from clipsay.text.people import without_judgements
 
 UNCLEAR = "The picture is too unclear to describe."
 
@@ -60,10 +60,10 @@ class Repairer:
     """For one clip."""
 
     checker: VlmChecker
-    reading: Reading
+    prefill: Prefill
 
     def checked(self, text: str) -> Checked:
-        return Checked(text, self.checker.judge(self.reading, Claim.of(text)))
+        return Checked(text, self.checker.judge(self.prefill, Claim.of(text)))
 
     def sentences(self, draft: Draft, strict: bool, further: bool = False) -> Iterator[Checked]:
         """Each one, repaired. If `strict`, what the model wrote unsurely goes too."""
@@ -117,7 +117,7 @@ class Repairer:
 
 
 def _unjudged(text: str) -> str:
-    return text if (left := unjudging(text)) == text else tidied(left, like=text)
+    return text if (left := without_judgements(text)) == text else tidied(left, like=text)
 
 
 def _unsure(phrases: Sequence[Phrase], chances: Floats) -> Iterator[str]:

@@ -7,11 +7,11 @@ from pydantic import PositiveInt
 
 from clipsay.backbones.recipe import Recipe
 from clipsay.checking.checker import RECIPE
-from clipsay.models.config import Search, Style
+from clipsay.models.config import DecodingConfig, Style
 from clipsay.models.folder import BUNDLED
 from clipsay.models.settings import NetworkSettings
 from clipsay.progress import notice
-from clipsay.training.config import RunConfig, Schedule
+from clipsay.training.config import RunConfig, TrainingConfig
 
 
 class VlmSettings(NetworkSettings):
@@ -52,8 +52,8 @@ FAMILY = VlmSettings
 _DEFAULT = RunConfig(
     recipe=RECIPE,
     network=VlmSettings(),
-    search=Search(max_words=30),
-    training=Schedule(
+    search=DecodingConfig(max_words=30),
+    training=TrainingConfig(
         epochs=8, patience=3, learning_rate=5e-4, beta2=0.99, gradient_clip=1, clips_per_step=4
     ),
 )

@@ -18,7 +18,7 @@ from clipsay.models.vlm.captioner import drafters
 from clipsay.models.vlm.drafting import BATCH
 from clipsay.models.vlm.network import Adapters
 from clipsay.models.vlm.settings import VlmSettings
-from clipsay.models.vlm.tuning import packed_look
+from clipsay.models.vlm.tuning import packed_embedding
 from clipsay.models.weights import load_weights
 from clipsay.progress import notice, track
 from clipsay.text.tagging import content_words, in_dictionary
@@ -82,24 +82,26 @@ def _taught(
 ) -> Taught:
     """The user's captions are true, so a word that the checker doubts in them is beyond it."""
     kept = clips[:: -(-len(clips) // _MOST_KEPT)]
-    looks, odds = [], defaultdict(list)
+    embeddings, odds = [], defaultdict(list)
     for clip in track(kept, "Checking the captions", len(kept)):
-        reading = checker.read(Scene.of(store[clip]))
-        looks.append(packed_look(reading.scene))
+        prefill = checker.read(Scene.of(store[clip]))
+        embeddings.append(packed_embedding(prefill.scene))
         for text in clip.captions[:2]:
-            verdict = checker.judge(reading, Claim.of(text))
+            verdict = checker.judge(prefill, Claim.of(text))
             for phrase, each in zip(verdict.phrases, verdict.odds.tolist(), strict=True):
                 odds[phrase.word.lemma].append(each)
     unchecked = {lemma for lemma, found in odds.items() if median(found) < _DOUBTED}
     own = []
-    for clip, look in zip(kept, looks, strict=True):
+    for clip, embedding in zip(kept, embeddings, strict=True):
         text = " ".join(clip.captions)
         # The checker agrees to any name.
         words = (
             w for w in content_words(text) if w.lemma in unchecked or not in_dictionary(w.lemma)
         )
         lemmas = sorted({word.lemma for word in words})
-        own.append(TaughtClip(look=look, words=(*sorted({*text.split()}),), unchecked=(*lemmas,)))
+        own.append(
+            TaughtClip(embedding=embedding, words=(*sorted({*text.split()}),), unchecked=(*lemmas,))
+        )
     tokens = max(before.tokens if before else 0, longest * 3 // 2, 48)
     return Taught(clips=(*(before.clips if before else ()), *own), tokens=tokens)
 

@@ -30,16 +30,16 @@ class Vocabulary:
     is_english: bool = True
 
 
-def packed_look(scene: Scene) -> str:
-    return np.rint(255 * _look(scene)).clip(-127, 127).astype(np.int8).tobytes().hex()
+def packed_embedding(scene: Scene) -> str:
+    return np.rint(255 * _embedding(scene)).clip(-127, 127).astype(np.int8).tobytes().hex()
 
 
 class Tuning:
     def __init__(self, taught: Taught) -> None:
         self.tokens, self._clips, count = taught.tokens, taught.clips, len(taught.clips)
-        packed = [np.frombuffer(bytes.fromhex(clip.look), np.int8) for clip in taught.clips]
-        self._looks = unit(np.array(packed, np.float32))
-        between = (np.square(self._looks.sum(0)).sum() - count) / max(count * (count - 1), 1)
+        packed = [np.frombuffer(bytes.fromhex(clip.embedding), np.int8) for clip in taught.clips]
+        self._embeddings = unit(np.array(packed, np.float32))
+        between = (np.square(self._embeddings.sum(0)).sum() - count) / max(count * (count - 1), 1)
         self._is_general = count > 1 and between < _VARIED
         words = Counter(word for clip in taught.clips for word in clip.words)
         lemmas = Counter(lemma for clip in taught.clips for lemma in clip.unchecked)
@@ -58,9 +58,9 @@ class Tuning:
         return Vocabulary(allowed, trusted, self._unchecked - trusted, self._is_english)
 
     def _cosines(self, scene: Scene) -> Floats:
-        cosines: Floats = np.einsum("cw,w->c", self._looks, _look(scene))
+        cosines: Floats = np.einsum("cw,w->c", self._embeddings, _embedding(scene))
         return cosines
 
 
-def _look(scene: Scene) -> Floats:
+def _embedding(scene: Scene) -> Floats:
     return unit(scene.appearance.mean(0))

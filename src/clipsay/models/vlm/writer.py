@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from clipsay.checking.checker import VlmChecker
 from clipsay.checking.claims import Claim
-from clipsay.checking.measured import measured
-from clipsay.features.conversation import Reading
+from clipsay.checking.measured import describe_light_and_camera
 from clipsay.features.extractor import Features
 from clipsay.features.pictures import Scene
+from clipsay.features.prefill import Prefill
 from clipsay.models.config import Style
 from clipsay.models.vlm.drafting import Drafter
 from clipsay.models.vlm.repair import Checked, Repairer
@@ -38,10 +38,10 @@ class VlmWriter:
                 groups[self._opener(scene, style)].append(number)
         for (first, is_taught), numbers in groups.items():
             drafter = self._drafter(first, is_taught)
-            readings = [drafter.read(scenes[number]) for number in numbers]
-            written = self._sentences(drafter, readings)
+            prefills = [drafter.read(scenes[number]) for number in numbers]
+            written = self._sentences(drafter, prefills)
             if first != style:
-                written = self._paragraphs(readings, written)
+                written = self._paragraphs(prefills, written)
             said |= zip(numbers, written, strict=True)
         return [
             Caption(None, span.start, span.end, said[n].text, *said[n].verdict.supports())
@@ -54,19 +54,19 @@ class VlmWriter:
             return style, True
         return self._opener(scene, "default") if style == "detail" else (style, False)
 
-    def _sentences(self, drafter: Drafter, readings: Sequence[Reading]) -> list[Checked]:
+    def _sentences(self, drafter: Drafter, prefills: Sequence[Prefill]) -> list[Checked]:
         """Where the main clause is doubtful, the model writes again without that word.
 
         If that fails too, another adapter tries, which errs in other ways.
         """
-        repairers = [Repairer(self._checker, reading) for reading in readings]
-        attempts: list[list[Checked]] = [[] for _ in readings]
-        rows = list(range(len(readings)))
+        repairers = [Repairer(self._checker, prefill) for prefill in prefills]
+        attempts: list[list[Checked]] = [[] for _ in prefills]
+        rows = list(range(len(prefills)))
         is_default = drafter.style == "default" and not drafter.tuning
         for number in range(3):
             if number == 2 and rows:
                 drafter = self._drafter("brief" if is_default else "default", False)
-            asked = [drafter.reread(readings[n]) if number == 2 else readings[n] for n in rows]
+            asked = [drafter.reread(prefills[n]) if number == 2 else prefills[n] for n in rows]
             doubted = [{w for a in attempts[n] for w in a.marked or a.unsure} for n in rows]
             for row, draft in zip(rows, drafter.drafts(asked, doubted), strict=True):
                 first, *others = repairers[row].sentences(draft, strict=is_default)
@@ -79,16 +79,17 @@ class VlmWriter:
             ]
         return [repairer.best(own) for repairer, own in zip(repairers, attempts, strict=True)]
 
-    def _paragraphs(self, readings: Sequence[Reading], firsts: Sequence[Checked]) -> list[Checked]:
-        drafter, pairs = self._drafter("detail", False), [*zip(readings, firsts, strict=True)]
-        drafts = drafter.drafts([drafter.reread(reading, first.text) for reading, first in pairs])
+    def _paragraphs(self, prefills: Sequence[Prefill], firsts: Sequence[Checked]) -> list[Checked]:
+        drafter, pairs = self._drafter("detail", False), [*zip(prefills, firsts, strict=True)]
+        drafts = drafter.drafts([drafter.reread(prefill, first.text) for prefill, first in pairs])
         paragraphs = []
-        for (reading, first), draft in zip(pairs, drafts, strict=True):
-            repairer = Repairer(self._checker, reading)
-            others = [
-                *filter(_is_of_the_scene, repairer.sentences(draft, strict=True, further=True))
-            ]
-            others += (repairer.checked(f"{text}.") for text in measured(reading.scene))
+        for (prefill, first), draft in zip(pairs, drafts, strict=True):
+            repairer = Repairer(self._checker, prefill)
+            further = repairer.sentences(draft, strict=True, further=True)
+            others = list(filter(_is_of_the_scene, further))
+            others += (
+                repairer.checked(f"{text}.") for text in describe_light_and_camera(prefill.scene)
+            )
             paragraphs.append(first.then(others))
         return paragraphs
 
