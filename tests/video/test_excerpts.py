@@ -84,6 +84,19 @@ def test_an_effect_of_no_known_kind_is_left_out(tmp_path):
     assert 35 <= after <= 46
 
 
+@pytest.mark.parametrize("blank", [0, 255])
+def test_a_cut_to_a_blank_and_a_quick_fade_from_it(tmp_path, blank):
+    def film(time, *size):
+        if time < 2.02:
+            return A(time, *size)
+        done = np.clip((time - 2.04) / 0.4, 0, 1)
+        return (blank + done * (dog()(time, *size) - float(blank))).astype(np.uint8)
+
+    (_, before), (after, _) = spans(write(tmp_path / "a.mp4", film, seconds=4, fps=30), 1)
+    assert before == 61
+    assert 73 <= after <= 80
+
+
 def test_frames_that_mix_two_shots_are_left_out(tmp_path):
     film = transition("dissolve", A, dog(), 44 / 30, 47 / 30)
     (_, before), (after, _) = spans(write(tmp_path / "a.mp4", film, seconds=3, fps=30))

@@ -23,6 +23,8 @@ _MARGIN = 0.2  # seconds left out on either side of a transition, whose ends may
 _INTERVAL = 0.095  # seconds from one snapshot to the next, at least
 _NEW_SCENE = 0.45
 _BLACK, _WHITE = 16, 235  # levels of 255
+_BLANK = 3  # levels: the most deviation in a frame that shows nothing
+_LULL = 3  # frames for which a fade may stand still
 
 
 def find_excerpts(
@@ -31,7 +33,7 @@ def find_excerpts(
     frames, novelty, scale = _Frames(), Novelty(), Scaler(track.has_alpha)
     pictures = Playback(track).pictures(start + SLACK, end, lambda a, b: a < end and b > start)
     snapshots = take_snapshots(frames.measure(pictures, scale), scale, (), start, end)
-    cuts, transitions = _boundaries(mark_transitions(mark_cuts(novelty.measure(snapshots))))
+    cuts, transitions = _boundaries(mark_transitions(novelty.measure(mark_cuts(snapshots))))
     gaps = [(a - _MARGIN, b + _MARGIN) for a, b in transitions + novelty.changes()]
     gaps += [frames.cut_within(*cut) for cut in cuts]
     gaps += frames.brief_inserts()
@@ -90,6 +92,7 @@ class _Frames:
 
     def __init__(self) -> None:
         self._times, self._steps, self._peaks = array("d"), array("d"), array("B")
+        self._contrasts = array("d")
         self._new_scenes: list[int] = []
 
     def measure(self, pictures: Iterable[Picture], scale: Scaler) -> Iterator[Picture]:
@@ -105,6 +108,7 @@ class _Frames:
             self._times.append(picture.time)
             self._steps.append(step)
             self._peaks.append(now.max())
+            self._contrasts.append(now[..., 1].std())
             before, is_due = now, picture.time >= wanted_at + _INTERVAL
             wanted_at = picture.time if is_due else wanted_at
             yield replace(picture, wanted=is_due)
@@ -151,7 +155,17 @@ class _Frames:
             first -= 1
         while last + 1 < len(steps) and steps[last + 1] > large:
             last += 1
+        if min(self._contrasts[max(first - 2, 0) : last + 2]) < _BLANK:
+            first, last = self._faded_in(first - 1, -1) + 1, self._faded_in(last, 1)
         return self._times[first], self._times[last]
+
+    def _faded_in(self, index: int, way: int) -> int:
+        """Where the contrast stops growing. A quick fade through black or white seems a cut."""
+        contrasts, best = self._contrasts, index
+        while 0 <= (index := index + way) < len(contrasts) and abs(index - best) <= _LULL:
+            if contrasts[index] > 1.03 * contrasts[best] + 0.5:
+                best = index
+        return best
 
     def _steps_near(self, index: int) -> "array[float]":
         first, last = np.searchsorted(self._times, self._times[index] + np.array([-1, 1]))
