@@ -34,7 +34,7 @@ def test_a_shown_command_prints_what_is_shown(command, turn):
     printed = command(*shlex.split(line), cwd=ROOT).stdout
     if line.startswith("caption"):  # A close call between two words can go either way on a CPU.
         ours, theirs = (set(re.findall(r"\w{3,}", text)) for text in (printed, shown))
-        assert len(ours & theirs) >= 5
+        assert len(ours & theirs) > len(theirs) / 2
     else:
         assert without_figures(printed) == without_figures(shown)
 

@@ -87,6 +87,9 @@ def _learn(data: TrainingData, run: Run, accelerator: Accelerator) -> None:
         run.attach(setup.files)
     trusted_after = _STEPS_TO_WRITE if len(validation) < _ENOUGH_CLIPS else 0
     fit(setup, score, config.training, run, accelerator, trusted_after)
+    # A process that exits straight after a collective can abort, and the launcher then kills the
+    # first one while it is still saving.
+    accelerator.wait_for_everyone()
     accelerator.end_training()
 
 
