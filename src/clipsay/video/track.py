@@ -78,6 +78,7 @@ class Track:
         self.truncated = self._is_truncated(last)
         if not self.truncated:
             self.end = self._held_until(last)
+        self.end = round(self.end, 9)  # a sum of ticks, which users should not see as 6.000000001
         self._damaged_at = math.inf  # what measuring ran into may lie outside the span
 
     @property
