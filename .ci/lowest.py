@@ -4,7 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
-# On PyPI, an older torch for Linux comes only with 3 GB of CUDA.
+# An older torch for Linux comes only with 3 GB of CUDA.
 LEFT_AS_LOCKED = {"torch"}
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
