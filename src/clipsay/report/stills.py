@@ -20,7 +20,7 @@ from clipsay.video.footage import Pixels
 Item = TypeVar("Item")
 Drawn = TypeVar("Drawn")
 
-STRIP = 4  # As many as the default model reads, so its evidence is among them.
+STRIP = 4  # Evenly spaced frames of each clip.
 SIDE = 320  # The longer side of a picture, in pixels.
 _MOST_DECODERS = 8
 _INSTANT = 0.01  # Seconds. Times this close are of one frame.
