@@ -5,7 +5,7 @@
 Words are drawn at random, so captions share no more than their start mark. Real ones share more,
 and train faster. The official code ran 0.41 captions a second for each GFLOP/s of a full-precision
 2048-square matrix product, which is measured here between the steps. With --clips, it also times
-the extraction of the preset's three streams from those videos.
+the extraction of each paper's preset from those videos, and of 28 frames through ViT-B.
 """
 
 import argparse
@@ -29,14 +29,14 @@ from clipsay.models.weights import build_network
 from clipsay.text.vocabulary import UNKNOWN
 from clipsay.training.examples import Example, collate, plan_epoch
 from clipsay.training.hardware import make_accelerator
-from clipsay.training.presets import preset
+from clipsay.training.presets import FORMER_PRESETS, preset
 from clipsay.training.setup import Objective
 from clipsay.training.trainer import Trainer
 
 OFFICIAL = 0.41
 WIDTHS = {"appearance": 1024, "motion": 2048, "object": 1024}
 WORDS, LABELS, CLIPS, CAPTIONS, WARM_UP = 2973, 1000, 40, 40, 2
-THVC = preset("thvc")
+THVC = preset("thvc").with_changes(["frames=28", "averaging=0"])  # The paper's, and its code's.
 
 
 def examples():
@@ -83,9 +83,9 @@ def measure(mixed_precision, count, clock):
     return captions / sum(times[WARM_UP:]), gflops, accelerator.mixed_precision
 
 
-def extraction(videos, clock):
+def extraction(recipe, videos, clock):
     """The median seconds for a clip, once the backbones are loaded."""
-    with closing(FeatureReader(THVC.recipe, Engine(), cache=False)) as reader:
+    with closing(FeatureReader(recipe, Engine(), cache=False)) as reader:
         reader.features(Clip("", video=videos[0]))
         clips = [Clip("", video=video) for video in videos]
         return median(seconds(partial(reader.features, clip), clock) for clip in clips)
@@ -114,7 +114,10 @@ def main():
         "default_times_official": default / (OFFICIAL * gflops),
     }
     if arguments.clips:
-        results["extraction_seconds_per_clip"] = extraction(arguments.clips, clock)
+        recipes = {name: preset(name).recipe for name in ("thvc", "thvc-quick", "boundary")}
+        recipes["28_frames"] = preset("thvc", FORMER_PRESETS).recipe
+        for name, recipe in recipes.items():
+            results[f"{name}_seconds_per_clip"] = extraction(recipe, arguments.clips, clock)
     if arguments.json:
         print(json.dumps(results))
     else:

@@ -18,13 +18,14 @@ from clipsay.backbones.export.saving import save_graph
 from clipsay.backbones.graphs import Engine, Graph
 from clipsay.backbones.tokenising import IndexedTokenizer
 from clipsay.backbones.towers import vision_graph
-from clipsay.models.thvc.settings import QUICK_STREAMS
+from clipsay.training.presets import preset
 from clipsay.video import sample
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning", "ignore:No names were found"
 )
 
+RECIPE = preset("grounded").recipe
 TINY_TEXT = {
     "hidden_size": 32,
     "intermediate_size": 64,
@@ -35,13 +36,11 @@ TINY = TINY_TEXT | {"image_size": 32, "patch_size": 8}
 
 
 def tuned_and_pixels(stream):
-    backbone = QUICK_STREAMS.streams[stream].backbone
-    sampling = QUICK_STREAMS.sampling(backbone)
+    backbone = RECIPE.streams[stream].backbone
+    sampling = RECIPE.sampling(backbone)
     pixels = sample(DOG, [sampling]).frames[sampling].pixels.copy()
     pixels[1::2] = pixels[1::2, ::-1]  # Frames that differ, so that their order matters.
-    tuned = Graph(vision_graph(backbone, QUICK_STREAMS.frames, Engine()))({"pixels": pixels})[
-        "frames"
-    ]
+    tuned = Graph(vision_graph(backbone, RECIPE.frames, Engine()))({"pixels": pixels})["frames"]
     return (
         hub.fetch(backbone.name, *hub.CHECKPOINT),
         torch.tensor(tuned),
@@ -69,8 +68,8 @@ def test_xclip_on_four_frames_is_xclip_on_each_shown_twice():
 @pytest.mark.parametrize("stream", ["appearance", "motion"])
 def test_no_int8_product_can_saturate_without_vnni(stream):
     """AVX2 adds the products of two bytes and two neighbouring weights in 16 bits."""
-    backbone = QUICK_STREAMS.streams[stream].backbone
-    graph = onnx.load(vision_graph(backbone, QUICK_STREAMS.frames, Engine())).graph
+    backbone = RECIPE.streams[stream].backbone
+    graph = onnx.load(vision_graph(backbone, RECIPE.frames, Engine())).graph
     gathered = {node.input[0] for node in graph.node if node.op_type == "Gather"}
     largest = []
     for stored in graph.initializer:

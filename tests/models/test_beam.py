@@ -1,12 +1,14 @@
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
 import pytest
 
 from clipsay.models.beam import beam_search
+from clipsay.models.consensus import ConsensusBeam
 from clipsay.models.rules import Rules
 from clipsay.text.sentences import sentence
-from clipsay.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from clipsay.text.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
 WORDS = Vocabulary(["a", "the", "dog", "runs"])
 NUMBERS = WORDS.encode(WORDS.words)
@@ -69,3 +71,36 @@ def test_sentences_are_whole_even_when_the_network_would_never_stop(beam):
 )
 def test_words_become_a_sentence(words, expected):
     assert sentence(words.split()) == expected
+
+
+def best_by_consensus(vocabulary, beam):
+    """`beam` has each sentence's probability."""
+    rows = [[*vocabulary.encode(text.split()), END] for text in beam]
+    longest = max(map(len, rows))
+    search = ConsensusBeam(len(beam))
+    with np.errstate(divide="ignore"):
+        search.totals = np.log([[*beam.values()]])
+    [best] = search.best(np.array([[row + [PAD] * (longest - len(row)) for row in rows]]))
+    return " ".join(vocabulary.decode(best))
+
+
+@pytest.mark.parametrize(
+    ("cat", "expected"), [(0.25, "a dog is running"), (0.9, "a cat is eating")]
+)
+def test_wordings_of_one_event_together_outweigh_a_likelier_sentence(cat, expected):
+    vocabulary = Vocabulary(["a", "is", "the", "dog", "cat", "running", "eating", "fast"])
+    dogs = dict.fromkeys(["the dog is running", "a dog is running", "a dog is running fast"], 0.2)
+    assert best_by_consensus(vocabulary, {"a cat is eating": cat, **dogs}) == expected
+
+
+def test_consensus_never_picks_a_sentence_that_the_rules_left_no_room_for():
+    beam = {"a dog": 0.5, "the runs": 0.49, "a dog the runs": 0}
+    assert best_by_consensus(WORDS, beam) == "a dog"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_consensus_of_one_sentence_is_greedy_and_of_many_keeps_the_rules(seed):
+    network = Trigrams(seed, clips=20)
+    search = partial(beam_search, network, *network.inputs, Rules(WORDS, 5))
+    assert search(ConsensusBeam(1)) == search(1)
+    assert all(map(is_allowed, search(ConsensusBeam(1000))))

@@ -161,7 +161,7 @@ def test_bf16_points_the_same_way(build, batch, name):
         with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
             loss = model(batch())["words"]
         each = torch.autograd.grad(loss, model.parameters(), materialize_grads=True)
-        return cat([part.flatten() for part in each])
+        return cat([part.flatten() for part in each]).double()
 
     assert 0.99 < torch.cosine_similarity(gradient(True), gradient(False), 0) < 1
 

@@ -35,8 +35,8 @@ def test_an_interrupted_run_resumes_and_is_then_known_as_finished(tmp_path, caps
     asked = json.loads((data / "run/run.json").read_text())
     arguments = ["train", data / "clips.jsonl", "--val", data / "clips.jsonl"]
     arguments += ["--output", data / "run", "--preset", "thvc-quick"]
-    for key in ("recipe", "network", "search", "training"):  # The preset itself may move on.
-        arguments += ["--set", f"{key}={json.dumps(asked[key])}"]
+    for change in ("streams.motion=null", "streams.object=null", "width=4", "epochs=2"):
+        arguments += ["--set", change]  # The command that began it, though the preset has moved on.
 
     def train():
         app(list(map(str, arguments)), standalone_mode=False)

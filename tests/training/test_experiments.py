@@ -23,11 +23,12 @@ def test_an_experiment_writes_its_table_and_resumes(corpus, cli, tmp_path, capsy
     cli(*arguments)
     table = capsys.readouterr().out
     assert table == (tmp_path / "boundary.md").read_text()
-    written = sorted(tmp_path.glob("boundary/seed-*/captions-*-beam-6.jsonl"))
+    written = sorted(tmp_path.glob("boundary/seed-*/captions-*-beam-12.jsonl"))
     scores = [clipsay.evaluate(path, corpus.dataset, metrics="cider").cider for path in written]
     assert len(set(scores)) == 2
     assert "(10 clips, of which 10 were trained on)" in table
     assert f"| {np.mean(scores):.1f} (" in table
+    assert "| The paper, on MSVD | 50.3 | 74.3 |" in table  # Without METEOR's column.
 
     cli(*arguments)
     again = capsys.readouterr()

@@ -40,14 +40,14 @@ def experiment(
     from clipsay.training.splits import read_splits, read_test
 
     chosen, files = catalogue.experiment(name), feature_files(features or ())
-    config = run_config(preset or chosen.preset, changes or (), files)
+    output = output or Path("runs", name)
+    config = run_config(preset or chosen.preset, changes or (), output, files)
     parts = read_splits(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
     tests = {str(path): read_test(path, ids, videos) for path in test or ()}
     store = open_store(config.recipe, files, device, precision)
 
     from clipsay.experiments.running import Setup, run_experiment
 
-    output = output or Path("runs", name)
     tables = run_experiment(chosen, parts, tests, Setup(config, store, output, seeds, device))
     with atomic(output / f"{name}.md") as draft:
         draft.write_text(tables, encoding="utf-8")

@@ -45,7 +45,7 @@ def train(
     named = {"training.epochs": epochs, "training.seed": seed}
     changes = [*(changes or ()), *(f"{k}={v}" for k, v in named.items() if v is not None)]
     files, parent = feature_files(features or ()), open_start(start) if start else None
-    config = run_config(preset, changes, files, parent, has_text=bool(text))
+    config = run_config(preset, changes, output, files, parent, has_text=bool(text))
     parts = read_splits(dataset, val, split=split, val_split=val_split, ids=ids, videos=videos)
     store = open_store(config.recipe, files, device, precision)
 

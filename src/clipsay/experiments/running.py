@@ -67,6 +67,8 @@ def run_experiment(
         f"# {experiment.title}\n\nTraining clips: {len(clips)}. Seeds: {setup.seeds}. "
         f"Means, with 95% intervals over {resampled}.\n"
     )
+    if experiment.published:
+        text += "The paper's rows are for its own features, and all of a dataset's clips.\n"
     for name, test in tests.items():
         captions = {
             variant: [_captions(each, variant.beam, test, setup) for each in folders[variant.run]]

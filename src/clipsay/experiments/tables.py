@@ -57,7 +57,10 @@ def report(
         variant: {key: estimate(key, seeds, truth, random) for key in keys}
         for variant, seeds in captions.items()
     }
-    rows = ([variant.label, *map(_cell, row.values())] for variant, row in scores.items())
+    rows = [[variant.label, *map(_cell, row.values())] for variant, row in scores.items()]
+    for label, figures in experiment.published.items():
+        by_key = dict(zip(experiment.keys, figures, strict=True))
+        rows.append([f"The paper, {label}", *(str(by_key[key] or "") for key in keys)])
     text = _table(["Variant", *map(LABELS.__getitem__, keys)], rows)
     if experiment.claims:
         verdicts = (_verdict(claim, scores) for claim in experiment.claims)

@@ -1,5 +1,6 @@
 """Beam search over several clips at once. A beam of one is greedy search."""
 
+from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
@@ -45,21 +46,25 @@ class LikelihoodBeam(Beam):
     """Keeps the likeliest sentences. Of those that it ends with, the likeliest per word wins."""
 
     def __init__(self, width: int) -> None:
-        self._width, self._totals = width, np.zeros((1, 1), np.float32)
+        self._width = width
+        self.totals = np.zeros((1, 1), np.float32)  # Each sentence's log-probability.
 
     def select(self, log_probabilities: Floats, written: Array) -> tuple[Array, Array]:
-        options = (self._totals[..., None] + log_probabilities).reshape(len(written), -1)
+        options = (self.totals[..., None] + log_probabilities).reshape(len(written), -1)
         kept = min(self._width, options.shape[1])
         best = np.argpartition(options, -kept)[:, -kept:]
-        self._totals = np.take_along_axis(options, best, 1)
+        self.totals = np.take_along_axis(options, best, 1)
         parents, tokens = np.divmod(best, log_probabilities.shape[-1])
-        tokens[np.isneginf(self._totals)] = PAD  # The beam is wider than what the rules allow.
+        tokens[np.isneginf(self.totals)] = PAD  # The beam is wider than what the rules allow.
         return parents, tokens
 
     def best(self, written: Array) -> list[list[int]]:
-        winners = (self._totals / np.maximum((written != PAD).sum(-1), 1)).argmax(1)
-        sentences = written[np.arange(len(written)), winners].tolist()
-        return [[token for token in tokens if token not in (END, PAD)] for tokens in sentences]
+        winners = (self.totals / np.maximum((written != PAD).sum(-1), 1)).argmax(1)
+        return list(map(words_of, written[np.arange(len(written)), winners].tolist()))
+
+
+def words_of(tokens: Iterable[int]) -> list[int]:
+    return [token for token in tokens if token not in (END, PAD)]
 
 
 def beam_search(

@@ -17,6 +17,7 @@ Style = Literal["default", "brief", "detail"]
 class DecodingConfig(Settings):
     beam: PositiveInt = 1  # 1 is greedy.
     max_words: PositiveInt = 30
+    consensus: bool = False  # The beam's most typical sentence wins, and not its likeliest.
 
 
 class TaughtClip(Settings):

@@ -82,6 +82,8 @@ class RunConfig(Settings):
             raise UsageError(f"--set: {error}") from None
         if schedule.strategy != "teacher_forcing" and not network.is_recurrent:
             raise UsageError(f"--set strategy={schedule.strategy}: is for the two papers' models")
+        if changed.search.consensus and not network.is_recurrent:
+            raise UsageError("--set consensus: is for the two papers' models")
         if schedule.practice and not network.is_self_critical:
             raise UsageError(
                 f"--set practice: a {network.architecture} model has no self-critical epochs"

@@ -12,12 +12,14 @@ from clipsay.models.config import ModelConfig
 from clipsay.models.folder import BUNDLED, ModelFolder
 from clipsay.progress import notice
 from clipsay.training.config import RunConfig
-from clipsay.training.presets import PRESETS, first_preset, preset
+from clipsay.training.presets import FORMER_PRESETS, PRESETS, first_preset, preset
+from clipsay.training.run import nearest_to_runs
 
 
 def run_config(
     name: str | None,
     changes: Sequence[str],
+    output: Path,
     features: Collection[str] = (),
     start: ModelFolder | None = None,
     has_text: bool = False,
@@ -28,16 +30,21 @@ def run_config(
         notice(f"Using --preset {name}, which can learn from --text.")
     if start:
         start.require_streams(features)
-        base = _continuing(start.config, name)
-    else:
-        base = preset(name or "default")
-    if features and not base.network.reads_precomputed:
+    elif features and not preset(name or "default").network.reads_precomputed:
         name = first_preset("--features", lambda network: network.reads_precomputed)
-        base = preset(name)
         notice(f"Using --preset {name}: this model needs videos, not --features.")
-    if features:
-        base = base.model_copy(update={"recipe": Recipe(frames=base.recipe.frames, streams={})})
-    config = base.with_changes(changes)
+
+    def from_presets(presets: Mapping[str, RunConfig]) -> RunConfig:
+        if start:
+            base = _continuing(start.config, name, presets)
+        else:
+            base = preset(name or "default", presets)
+        if features:
+            recipe = Recipe(frames=base.recipe.frames, streams={})
+            base = base.model_copy(update={"recipe": recipe})
+        return base.with_changes(changes)
+
+    config = nearest_to_runs(output, [from_presets(PRESETS), from_presets(FORMER_PRESETS)])
     if start and _backbones(config.recipe) != _backbones(start.config.recipe):
         raise UsageError("--from: a model keeps the backbones that it was trained on")
     if not (config.recipe.streams or features):
@@ -54,9 +61,11 @@ def _backbones(recipe: Recipe) -> object:
     return recipe.streams, recipe.pictures
 
 
-def _continuing(model: ModelConfig, name: str | None) -> RunConfig:
+def _continuing(
+    model: ModelConfig, name: str | None, presets: Mapping[str, RunConfig]
+) -> RunConfig:
     """The model's own settings, with the optimiser of the preset that is most like it."""
-    offered = [preset(name)] if name else PRESETS.values()
+    offered = [preset(name, presets)] if name else presets.values()
     alike = [each for each in offered if each.network.architecture == model.network.architecture]
     if not alike:
         raise UsageError(f"--preset {name}: the model is a {model.network.architecture} model")

@@ -1,23 +1,27 @@
 """The named recipes of every family."""
 
-from collections.abc import Callable
-from pkgutil import resolve_name
+from collections.abc import Callable, Mapping
+from importlib import import_module
 
 from clipsay.errors import UsageError
 from clipsay.models.settings import FAMILIES, NetworkSettings
 from clipsay.training.config import RunConfig
 
-PRESETS: dict[str, RunConfig] = {
-    name: config
-    for module in FAMILIES.values()
-    for name, config in resolve_name(f"{module}:PRESETS").items()
-}
+
+def _gathered(table: str) -> dict[str, RunConfig]:
+    tables = (getattr(import_module(module), table, {}) for module in FAMILIES.values())
+    return {name: config for each in tables for name, config in each.items()}
 
 
-def preset(name: str) -> RunConfig:
-    if name not in PRESETS:
-        raise UsageError(f"--preset {name}: expected one of {', '.join(PRESETS)}")
-    return PRESETS[name]
+PRESETS = _gathered("PRESETS")
+# A run that 0.1.0 began goes on with the preset that it had.
+FORMER_PRESETS = PRESETS | _gathered("FORMER_PRESETS")
+
+
+def preset(name: str, presets: Mapping[str, RunConfig] = PRESETS) -> RunConfig:
+    if name not in presets:
+        raise UsageError(f"--preset {name}: expected one of {', '.join(presets)}")
+    return presets[name]
 
 
 def first_preset(option: str, takes: Callable[[NetworkSettings], bool]) -> str:

@@ -1,7 +1,7 @@
 """A run's folder: what was asked, how far it got, and the best model so far."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -89,7 +89,8 @@ class Run:
             if self.folder.is_file() or any(p.name[0] != "." for p in self.folder.glob("*")):
                 raise self._refusal("is not empty and holds no run")
             return False
-        stored = self._stored_request()
+        if (stored := _read_request(self.folder / REQUEST)) is None:
+            raise self._refusal(f"its {REQUEST} is damaged, or is not clipsay's")
         state: State | None = stored.pop("state", None)
         if state == "abandoned":
             return False
@@ -103,15 +104,6 @@ class Run:
         if self._has(LOG) and state != "finished":
             raise self._refusal(f"holds an unfinished run without its {CHECKPOINT}")
         return state == "finished"
-
-    def _stored_request(self) -> Record:
-        try:
-            stored = json.loads((self.folder / REQUEST).read_bytes())
-        except ValueError:
-            stored = None
-        if not isinstance(stored, dict) or not stored.keys() >= {"recipe", "network"}:
-            raise self._refusal(f"its {REQUEST} is damaged, or is not clipsay's")
-        return stored
 
     def _checkpoint(self, framework: str) -> safe_open:
         try:
@@ -147,6 +139,34 @@ class Run:
     def _write(self, name: str, content: bytes) -> None:
         with atomic(self.folder / name) as draft:
             draft.write_bytes(content)
+
+
+def nearest_to_runs(folder: Path, configs: Sequence[RunConfig]) -> RunConfig:
+    """The config that is most like a run in `folder`, or in an experiment there; else the first."""
+    paths = [*folder.glob(REQUEST), *folder.glob(f"*/seed-*/{REQUEST}")]
+    runs = [
+        _with_defaults(run)
+        for run in map(_read_request, paths)
+        if run and run.get("state") != "abandoned"
+        if run["network"].get("architecture") == configs[0].network.architecture
+    ]
+
+    def distance(config: RunConfig) -> int:
+        asked = config.pinned().model_dump(mode="json")
+        return min(len([*_differences(run, asked)]) for run in runs)
+
+    return min(configs, key=distance) if runs else configs[0]
+
+
+def _read_request(path: Path) -> Record | None:
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError:
+        return None
+    is_ours = isinstance(stored, dict) and all(
+        isinstance(stored.get(key), dict) for key in ("recipe", "network")
+    )
+    return stored if is_ours else None
 
 
 def _with_defaults(request: Record) -> Record:

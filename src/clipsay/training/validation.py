@@ -6,6 +6,7 @@ from clipsay.arrays import Arrays, stack_streams
 from clipsay.datasets import Clip
 from clipsay.metrics.cider import cider
 from clipsay.models.beam import beam_search
+from clipsay.models.consensus import beam_of
 from clipsay.models.network import EncoderDecoder, TorchNetwork, Trainable
 from clipsay.models.rules import Rules
 from clipsay.text.tokens import caption_words
@@ -26,7 +27,7 @@ def write_captions(
     captions = []
     for at in range(0, len(clips), _CLIPS_AT_ONCE):
         inputs = stack_streams([streams(clip) for clip in clips[at : at + _CLIPS_AT_ONCE]])
-        for tokens in beam_search(decoder, *inputs, rules, beam or config.search.beam):
+        for tokens in beam_search(decoder, *inputs, rules, beam_of(config.search, beam)):
             captions.append(" ".join(vocabulary.decode(tokens)))
     return captions
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from clipsay.backbones.export.checkpoints import pretrained
+from clipsay.backbones.export.convolutions import fold_norms
 from clipsay.backbones.recipe import Backbone
 from clipsay.errors import ModelError
 
@@ -24,6 +25,7 @@ class Detr(nn.Module):
     def __init__(self, folder: Path, backbone: Backbone, frames: int) -> None:
         super().__init__()
         self.model = load_detector(folder)
+        fold_norms(self.model)
 
     def forward(self, images: Tensor) -> tuple[Tensor]:
         found = self.model(images)

@@ -36,7 +36,8 @@ class Embedding(nn.Module):
 
     def __init__(self, embeddings: Any, normalise: Normalise, size: int) -> None:
         super().__init__()
-        kernel = embeddings.patch_embedding.weight / normalise.deviation
+        [patches] = [part for part in embeddings.modules() if isinstance(part, nn.Conv2d)]
+        kernel = patches.weight / normalise.deviation
         self.side, self.across = embeddings.patch_size, size // embeddings.patch_size
         self.project = Pixels(3 * self.side**2, len(kernel), bias=False)
         self.project.weight = nn.Parameter(kernel.permute(0, 2, 3, 1).flatten(1))
@@ -103,6 +104,23 @@ class Pooling(nn.Module):
         weights = (probes.transpose(0, 1) @ tokens.transpose(1, 2)).softmax(-1)
         pooled = ((weights @ tokens).transpose(0, 1) @ self.values).transpose(0, 1)
         return pooled.flatten(1)[:, None] + self.bias, weights.mean(1, keepdim=True)
+
+
+class LastBlock(nn.Module):
+    """As `block`, for the class token alone, since nothing reads the others."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        attention = layer.self_attn
+        keys, values = attention.k_proj, attention.v_proj
+        self.norm, self.ask, self.out = layer.layer_norm1, attention.q_proj, attention.out_proj
+        self.pool = Pooling(attention.num_heads, keys.weight, values.weight, values.bias)
+        self.mlp = Mlp(layer.layer_norm2, layer.mlp)
+
+    def forward(self, tokens: Tensor) -> Any:
+        normed = self.norm(tokens)
+        pooled, _ = self.pool(self.ask(normed[:, :1]), normed)
+        return self.mlp(tokens[:, :1] + self.out(pooled))
 
 
 def block(layer: Any) -> nn.Module:

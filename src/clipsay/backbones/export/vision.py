@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from clipsay.backbones.export.checkpoints import family
 from clipsay.backbones.export.collage import collages
+from clipsay.backbones.export.convolutions import quantise_convolutions
 from clipsay.backbones.export.detr import Detr
 from clipsay.backbones.export.int8 import quantise
 from clipsay.backbones.export.layers import Normalise
@@ -30,7 +31,7 @@ FAMILIES: dict[str, Any] = {
     "xclip": XClip,
 }
 # Built of our own layers, which read bytes and have int8 forms.
-_TUNED = Siglip, SmolVlm, XClip
+_TUNED = Siglip, SmolVlm, Vit, XClip
 
 
 class FromPixels(nn.Module):
@@ -67,3 +68,5 @@ def export(
         set_weights_apart(path)
     else:
         save_graph(module, {"pixels": pixels}, encoder.outputs, path, precision)
+        if precision == "int8" and isinstance(encoder, Detr):
+            quantise_convolutions(path, "/backbone/", {"pixels": pixels.numpy()})

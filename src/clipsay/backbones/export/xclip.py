@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import XCLIPModel
 
 from clipsay.backbones.export.checkpoints import pretrained
-from clipsay.backbones.export.layers import Attention, Embedding, Mlp, Normalise, Pooling, block
+from clipsay.backbones.export.layers import Attention, Embedding, LastBlock, Mlp, Normalise, block
 from clipsay.backbones.recipe import Backbone
 from clipsay.errors import ModelError
 
@@ -37,7 +37,8 @@ class XClip(nn.Module):
             Embedding(tower.embeddings, Normalise(folder), backbone.size),
             tower.pre_layernorm,
             *(_Layer(layer, self.length) for layer in layers),
-            _LastLayer(last, self.length),
+            _WithMessage(last, self.length),
+            LastBlock(last),
             tower.post_layernorm,
             model.visual_projection,
         )
@@ -75,21 +76,3 @@ class _Layer(nn.Module):
 
     def forward(self, tokens: Tensor) -> Any:
         return self.mlp(self.attend(self.with_message(tokens))[:, :-1])
-
-
-class _LastLayer(nn.Module):
-    """Works out the class token alone, since nothing reads the others."""
-
-    def __init__(self, layer: Any, length: int) -> None:
-        super().__init__()
-        attention = layer.self_attn
-        keys, values = attention.k_proj, attention.v_proj
-        self.with_message = _WithMessage(layer, length)
-        self.norm, self.ask, self.out = layer.layer_norm1, attention.q_proj, attention.out_proj
-        self.pool = Pooling(attention.num_heads, keys.weight, values.weight, values.bias)
-        self.mlp = Mlp(layer.layer_norm2, layer.mlp)
-
-    def forward(self, tokens: Tensor) -> Any:
-        normed = self.norm(self.with_message(tokens))
-        pooled, _ = self.pool(self.ask(normed[:, :1]), normed)
-        return self.mlp(tokens[:, :1] + self.out(pooled))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from clipsay.backbones.recipe import Backbone, Recipe, Stream
+from clipsay.backbones.recipe import SIGLIP, Backbone, Recipe, Stream
 from clipsay.models.config import DecodingConfig
 from clipsay.models.recurrent.settings import RecurrentSettings
 from clipsay.settings import Share
@@ -34,13 +34,33 @@ class BoundarySettings(RecurrentSettings):
 
 FAMILY = BoundarySettings
 
-_BOUNDARY = RunConfig(
-    recipe=Recipe(
-        frames=20, streams={"appearance": Stream(backbone=Backbone(name="microsoft/resnet-50"))}
-    ),
-    network=BoundarySettings(),
-    search=DecodingConfig(beam=6, max_words=15),
-    training=TrainingConfig(beta2=0.99, strategy="scheduled_sampling"),
-)
 
-PRESETS = {"boundary": _BOUNDARY}
+def _recipe(frames: int, backbone: str) -> Recipe:
+    return Recipe(frames=frames, streams={"appearance": Stream(backbone=Backbone(name=backbone))})
+
+
+PRESETS = {
+    "boundary": RunConfig(
+        recipe=_recipe(8, SIGLIP.name),
+        network=BoundarySettings(),
+        search=DecodingConfig(beam=12, max_words=15, consensus=True),
+        training=TrainingConfig(
+            patience=4,
+            learning_rate=7e-4,
+            beta2=0.99,
+            weight_decay=0.2,
+            averaging=0.997,
+            min_count=3,
+            strategy="scheduled_sampling",
+        ),
+    )
+}
+
+FORMER_PRESETS = {
+    "boundary": RunConfig(
+        recipe=_recipe(20, "microsoft/resnet-50"),
+        network=BoundarySettings(),
+        search=DecodingConfig(beam=6, max_words=15),
+        training=TrainingConfig(beta2=0.99, strategy="scheduled_sampling"),
+    )
+}

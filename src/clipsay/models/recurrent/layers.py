@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from clipsay.models.recurrent.gradients import step_linear
+from clipsay.models.recurrent.gradients import StepLinear, step_linear
 
 
 class Standardise(nn.Module):
@@ -93,8 +93,8 @@ class AdditiveAttention(nn.Module):
 
     def __init__(self, value_width: int, query_width: int, width: int) -> None:
         super().__init__()
-        self.key = nn.Linear(value_width, width)  # Applied once a clip, by the encoder.
-        self.query = nn.Linear(query_width, width, bias=False)
+        self.key = StepLinear(value_width, width)  # Applied once a clip, by the encoder.
+        self.query = StepLinear(query_width, width, bias=False)
         self.score = nn.Linear(width, 1, bias=False)
 
     def forward(

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from clipsay.models.config import ModelConfig
 from clipsay.models.network import Batch, EncoderDecoder, Step, Tensors, step_mean
-from clipsay.models.recurrent.gradients import StepEmbedding, deferred_gradients
+from clipsay.models.recurrent.gradients import StepEmbedding, StepLinear, deferred_gradients
 from clipsay.models.recurrent.layers import Dropout, Standardise
 from clipsay.text.vocabulary import PAD, START, Vocabulary
 
@@ -34,11 +34,12 @@ class Recurrent(EncoderDecoder):
         self.dropout = Dropout(dropout)
         self.standardise = nn.ModuleDict({s: Standardise(w) for s, w in config.widths.items()})
         self.embedding = StepEmbedding(words, width)
-        self.vocabulary = nn.Linear(width, words)
+        self.vocabulary = StepLinear(width, words)
 
     @abstractmethod
     def losses(self, batch: Batch, memory: Tensors, unrolled: Unrolled) -> Tensors: ...
 
+    @deferred_gradients()
     def forward(self, batch: Batch, feed: Feed | None = None) -> Tensors:
         memory, state = self.encode(batch.streams, batch.mask)
         return self.losses(batch, memory, self.unroll(memory, state, batch.captions, feed))

@@ -6,6 +6,7 @@ from torch.func import functional_call
 from torch.nn import functional
 
 from clipsay.models.network import Batch, Tensors, masked_mean, sample_tokens
+from clipsay.models.recurrent.gradients import deferred_gradients
 from clipsay.models.recurrent.layers import BidirectionalEncoder
 from clipsay.models.recurrent.network import Recurrent, Unrolled
 from clipsay.text.vocabulary import PAD
@@ -60,6 +61,7 @@ class ProfessorForcing(Objective):
         width = network.vocabulary.in_features
         self.discriminator = Discriminator(width, max(width // 2, 1))
 
+    @deferred_gradients()
     def forward(self, batch: Batch, epoch: int) -> Tensors:
         if not batch.captions.numel():
             return super().forward(batch, epoch)

@@ -13,6 +13,7 @@ from clipsay.datasets import Clip
 from clipsay.features.store import Store
 from clipsay.models.beam import beam_search
 from clipsay.models.config import ModelConfig
+from clipsay.models.consensus import beam_of
 from clipsay.models.folder import ModelFolder
 from clipsay.models.network import EncoderDecoder, Tensors, TorchNetwork
 from clipsay.models.rules import Rules
@@ -49,7 +50,7 @@ def _trace_batch(network: EncoderDecoder, clips: Sequence[Arrays]) -> list[Trace
     config, vocabulary = network.config, Vocabulary(network.config.words)
     streams, mask = stack_streams(clips)
     rules = Rules(vocabulary, config.search.max_words)
-    written = beam_search(TorchNetwork(network), streams, mask, rules, config.search.beam)
+    written = beam_search(TorchNetwork(network), streams, mask, rules, beam_of(config.search))
 
     tensors = {name: torch.as_tensor(stream) for name, stream in streams.items()}
     memory, state = network.encode(tensors, torch.as_tensor(mask))

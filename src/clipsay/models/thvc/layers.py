@@ -15,7 +15,7 @@ class AuxiliaryHead(nn.Module):
 
     def __init__(self, width: int, labels: int) -> None:
         super().__init__()
-        self.hidden = nn.Linear(width, width)
+        self.hidden = StepLinear(width, width)
         self.classify = nn.Linear(width, labels)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class Thvc(Recurrent):
         super().__init__(config, settings.width, settings.dropout)
         self.settings = settings
         width, visual_width = settings.width, settings.width * len(config.widths)
-        self.project = nn.ModuleDict({s: nn.Linear(w, width) for s, w in config.widths.items()})
+        self.project = nn.ModuleDict({s: StepLinear(w, width) for s, w in config.widths.items()})
         labels = config.labels if settings.heads else {}
         self.heads = {s: AuxiliaryHead(width, len(names)) for s, names in labels.items()}
         for stream, head in self.heads.items():

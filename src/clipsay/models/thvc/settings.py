@@ -41,34 +41,53 @@ class ThvcSettings(RecurrentSettings):
 
 FAMILY = ThvcSettings
 
-QUICK_STREAMS = Recipe(
-    frames=4,
-    streams={
-        "appearance": Stream(backbone=SIGLIP),
+_SIGLIP = Backbone(name=SIGLIP.name)
+_SIGLIP_LARGE = Backbone(name="google/siglip2-large-patch16-256", size=256)
+_BURSTS = Stream(backbone=Backbone(name=XCLIP.name, burst=4))
+_DETECTIONS = Stream(backbone=Backbone(name="facebook/detr-resnet-50", size=320), output="regions")
+
+
+def _quick_streams(siglip: Backbone) -> dict[str, Stream]:
+    """One pass of SigLIP feeds two of them."""
+    return {
+        "appearance": Stream(backbone=siglip),
         "motion": Stream(backbone=XCLIP),
-        "object": Stream(backbone=SIGLIP, output="regions"),
-    },
-)
+        "object": Stream(backbone=siglip, output="regions"),
+    }
 
-_THVC_QUICK = RunConfig(
-    recipe=QUICK_STREAMS,
-    network=ThvcSettings(width=256),
-    search=DecodingConfig(beam=3, max_words=20),
-    training=TrainingConfig(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
-)
 
-_THVC = RunConfig(
-    recipe=Recipe(
-        frames=28,
-        streams={
-            "appearance": Stream(backbone=Backbone(name="google/vit-base-patch16-224")),
-            "motion": Stream(backbone=Backbone(name=XCLIP.name, burst=4)),
-            "object": Stream(
-                backbone=Backbone(name="facebook/detr-resnet-50", size=320), output="regions"
-            ),
-        },
+def _full_streams(appearance: Backbone) -> dict[str, Stream]:
+    return {"appearance": Stream(backbone=appearance), "motion": _BURSTS, "object": _DETECTIONS}
+
+
+_TRAINING = TrainingConfig(patience=4, weight_decay=0.2, averaging=0.995, min_count=3)
+
+PRESETS = {
+    "thvc-quick": RunConfig(
+        recipe=Recipe(frames=8, streams=_quick_streams(_SIGLIP)),
+        network=ThvcSettings(width=256, dropout=0.4),
+        search=DecodingConfig(beam=12, max_words=20, consensus=True),
+        training=_TRAINING,
     ),
-    network=ThvcSettings(),
-)
+    "thvc": RunConfig(
+        recipe=Recipe(frames=8, streams=_full_streams(_SIGLIP_LARGE)),
+        network=ThvcSettings(),
+        search=DecodingConfig(beam=12, consensus=True),
+        training=_TRAINING,
+    ),
+}
 
-PRESETS = {"thvc-quick": _THVC_QUICK, "thvc": _THVC}
+FORMER_PRESETS = {
+    "thvc-quick": RunConfig(
+        recipe=Recipe(frames=4, streams=_quick_streams(SIGLIP)),
+        network=ThvcSettings(width=256),
+        search=DecodingConfig(beam=3, max_words=20),
+        training=TrainingConfig(learning_rate=2e-3, averaging=0.99, min_count=3, patience=3),
+    ),
+    "thvc": RunConfig(
+        recipe=Recipe(
+            frames=28, streams=_full_streams(Backbone(name="google/vit-base-patch16-224"))
+        ),
+        network=ThvcSettings(),
+    ),
+}
