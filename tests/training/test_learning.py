@@ -40,7 +40,7 @@ def test_boundaries_are_timed_within_a_span(corpus, boundary_model, cli, tmp_pat
     *records, lost = map(json.loads, capsys.readouterr().out.splitlines())
     assert "lost: has no features" in lost["error"]
     for record in records:
-        part = 24 / len(corpus.arrays[record["id"]])
+        part = 24 / min(8, len(corpus.arrays[record["id"]]))  # The preset reads 8 frames at most.
         times = [10 + part * frame for frame in record["boundary_frames"]]
         assert record["video_boundaries"] == pytest.approx(times)
 

@@ -69,16 +69,21 @@ def test_two_processes_learn_what_one_does(make_corpus, sentences, tmp_path, nam
     torch.testing.assert_close(*(weights(tmp_path / n) for n in ("one", "two")), atol=2e-3, rtol=0)
 
 
-def test_a_run_stops_when_validation_does_and_keeps_its_best(corpus, tmp_path, monkeypatch):
-    scores, seen = iter([1, 5, 2, 4, 9]), []
+@pytest.mark.parametrize(("min_epochs", "epochs", "kept"), [(1, 4, 2), (3, 6, 4)])
+def test_a_run_stops_when_validation_does_and_keeps_its_best(
+    corpus, tmp_path, monkeypatch, min_epochs, epochs, kept
+):
+    given = [1, 5, 2, 4, 3, 3, 9]
+    scores, seen = iter(given), []
 
     def validate(captioner, **_):
         seen.append(captioner.vocabulary.bias.detach().clone())
         return next(scores)
 
     monkeypatch.setattr("clipsay.training.train.validate", validate)
-    assert [record["cider"] for record in corpus.train(tmp_path, "patience=2")] == [1, 5, 2, 4]
-    assert torch.equal(weights(tmp_path)["vocabulary.bias"], seen[1])
+    log = corpus.train(tmp_path, "patience=2", f"min_epochs={min_epochs}")
+    assert [record["cider"] for record in log] == given[:epochs]
+    assert torch.equal(weights(tmp_path)["vocabulary.bias"], seen[kept - 1])
 
 
 def test_a_nan_stops_the_run_and_keeps_the_last_good_epoch(corpus, tmp_path, monkeypatch):
@@ -90,7 +95,7 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_epoch(corpus, tmp_path, mon
 
     monkeypatch.setattr("clipsay.training.train.validate", spoil)
     with pytest.raises(TrainingError, match="not a number; epoch 1 is kept"):
-        corpus.train(tmp_path)
+        corpus.train(tmp_path, "averaging=0")  # So that what is validated is what learns.
     saved = weights(tmp_path) | load_file(tmp_path / "checkpoint.safetensors")
     assert all(tensor.isfinite().all() for tensor in saved.values())
 

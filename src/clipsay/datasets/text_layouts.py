@@ -17,6 +17,7 @@ from clipsay.errors import DatasetError
 _TITLE_LINES = 10
 _SAMPLE_LINES = 1000
 _NAME_COLUMNS = "'id', 'video_id' or 'video'"
+_REMARK = re.compile(r"# |#+\Z|```")
 _CAPTION_FIRST = re.compile(r"\S+ \S+ [^\t]+\t\S+")
 _PRINTED_LIST = re.compile(r"""\[\s*(['"].*['"]\s*)?\]""", re.DOTALL)
 # The apostrophe that keeps a spreadsheet from running a cell, as clipsay's own CSV files have it.
@@ -103,7 +104,7 @@ def unescaped(text: str) -> str:
 
 
 def _is_remark(line: str) -> bool:
-    return line.startswith(("# ", "```")) and "\t" not in line
+    return _REMARK.match(line) is not None and "\t" not in line
 
 
 def _is_header(cells: list[str], line: int) -> bool:

@@ -27,6 +27,7 @@ class ScheduledSamplingConfig(Settings):
 
 class TrainingConfig(Settings):
     epochs: PositiveInt = 30  # An epoch shows each caption once.
+    min_epochs: PositiveInt = 1  # No earlier one is kept for its score, which may be luck.
     patience: PositiveInt = 5  # Epochs without a better validation CIDEr before the run stops.
     learning_rate: PositiveFloat = 1e-3
     practice: NonNegativeInt = 0  # Self-critical epochs: the last ones, and a third at most.

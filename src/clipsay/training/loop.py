@@ -30,7 +30,7 @@ def fit(
 ) -> None:
     """Trains from where `run` stopped, and leaves the best model by `validate` in its folder.
 
-    Until `trusted_after` steps are done, each epoch replaces the last, whatever its score.
+    Until `trusted_after` steps and `min_epochs` are done, each epoch replaces the last.
     """
     state, log = run.restore()
     is_main = accelerator.is_main_process
@@ -61,7 +61,8 @@ def fit(
         log.append(record := _train_epoch(trainer, setup.examples, schedule, log, accelerator))
         [record["cider"]] = broadcast_object_list([validate(trainer.averaged) if is_main else None])
         record |= {"seconds": time.monotonic() - started, "practised": practised}
-        trusted = [each for each in log if each["steps"] >= trusted_after] or [record]
+        candidates = log[schedule.min_epochs - 1 :]
+        trusted = [each for each in candidates if each["steps"] >= trusted_after] or [record]
         record["kept"] = max(trusted, key=lambda each: each["cider"])["epoch"]
         if is_main:
             if record["kept"] == len(log):

@@ -74,7 +74,7 @@ def _continuing(
         recipe=model.recipe,
         network=model.network.for_finetuning(),
         search=model.search,
-        training=nearest.training,
+        training=nearest.training.model_copy(update={"min_epochs": 1}),  # It can write already.
     )
 
 

@@ -45,7 +45,8 @@ PRESETS = {
         network=BoundarySettings(),
         search=DecodingConfig(beam=12, max_words=15, consensus=True),
         training=TrainingConfig(
-            patience=4,
+            min_epochs=6,
+            patience=3,
             learning_rate=7e-4,
             beta2=0.99,
             weight_decay=0.2,

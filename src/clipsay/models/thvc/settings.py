@@ -60,20 +60,29 @@ def _full_streams(appearance: Backbone) -> dict[str, Stream]:
     return {"appearance": Stream(backbone=appearance), "motion": _BURSTS, "object": _DETECTIONS}
 
 
-_TRAINING = TrainingConfig(patience=4, weight_decay=0.2, averaging=0.995, min_count=3)
+def _training(learning_rate: float) -> TrainingConfig:
+    return TrainingConfig(
+        min_epochs=6,
+        patience=3,
+        learning_rate=learning_rate,
+        weight_decay=0.2,
+        averaging=0.995,
+        min_count=3,
+    )
+
 
 PRESETS = {
     "thvc-quick": RunConfig(
         recipe=Recipe(frames=8, streams=_quick_streams(_SIGLIP)),
         network=ThvcSettings(width=256, dropout=0.4),
         search=DecodingConfig(beam=12, max_words=20, consensus=True),
-        training=_TRAINING,
+        training=_training(1e-3),
     ),
     "thvc": RunConfig(
         recipe=Recipe(frames=8, streams=_full_streams(_SIGLIP_LARGE)),
-        network=ThvcSettings(),
+        network=ThvcSettings(dropout=0.3),
         search=DecodingConfig(beam=12, consensus=True),
-        training=_TRAINING,
+        training=_training(5e-4),
     ),
 }
 
