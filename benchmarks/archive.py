@@ -12,6 +12,7 @@ import json
 import os
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -51,8 +52,9 @@ def to_subtitles(options, name, clips):
 
 def measure_speed(options):
     """The joins are the only cuts."""
-    steady = [clip for clip in originals(options) if len(list(shots(clip, [], 0, SHOT))) == 1]
-    to_subtitles(options, "720p-steady", steady[:3])
+    clips = [*originals(options), *long_clips(options.data, "msvd")]
+    steady = (clip for clip in clips if len(list(shots(clip, [], 0, SHOT))) == 1)
+    to_subtitles(options, "720p-steady", [*islice(steady, 3)])
 
 
 def measure_quick_cuts(options):
