@@ -11,6 +11,9 @@ from footage import FROG, SENTENCES
 import clipsay
 from clipsay.cli import app
 from clipsay.errors import TrainingError
+from clipsay.models.folder import ModelFolder
+from clipsay.training.config import TrainingConfig
+from clipsay.training.options import run_config
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -43,13 +46,26 @@ def test_an_interrupted_run_resumes_and_is_then_known_as_finished(tmp_path, caps
         return capsys.readouterr().err
 
     first = (data / "run/log.jsonl").read_text()
-    assert "Resuming after epoch 1." in train()
+    assert "as it was in 0.1.0.\n" in (said := train())
+    assert "Resuming after epoch 1." in said
     assert (data / "run/log.jsonl").read_text().splitlines(True)[:-1] == [first]
     (data / "run/run.json").write_text(json.dumps(asked | {"state": "finished"}))
     assert "already trained" in train()
     shutil.copy(data / "clip0.mp4", data / "clip1.mp4")
     with pytest.raises(TrainingError, match="another training set"):
         train()
+
+
+def test_a_fine_tuning_keeps_the_optimiser_that_it_began_with(tmp_path):
+    start = ModelFolder.open(STORED / "interrupted/run")
+    asked = json.loads((start.path / "run.json").read_text())
+    # What 0.1.0 gave a model whose recipe was no preset's.
+    asked["training"] |= {"epochs": 30, "patience": 5, "learning_rate": 0.001}
+    asked["training"] |= {"averaging": 0, "min_count": 5}
+    assert run_config(None, [], tmp_path, start=start).training.weight_decay == 0.2
+    (tmp_path / "run.json").write_text(json.dumps(asked))
+    resumed = run_config(None, [], tmp_path, start=start).training
+    assert resumed == TrainingConfig(**asked["training"])
 
 
 def test_a_model_that_names_no_commit_gets_the_one_it_was_trained_on():

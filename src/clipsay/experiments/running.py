@@ -68,7 +68,11 @@ def run_experiment(
         f"Means, with 95% intervals over {resampled}.\n"
     )
     if experiment.published:
-        text += "The paper's rows are for its own features, and all of a dataset's clips.\n"
+        search = setup.config.search
+        text += (
+            f"Our beam is {search.beam}{', with consensus' * search.consensus}. "
+            "The paper's rows have its own features and search, and all of a dataset's clips.\n"
+        )
     for name, test in tests.items():
         captions = {
             variant: [_captions(each, variant.beam, test, setup) for each in folders[variant.run]]

@@ -47,7 +47,7 @@ def _most_typical(beam: Sequence[Sequence[int]], weights: Sequence[float]) -> li
 
 def _vector(words: Sequence[int]) -> dict[Ngram, float]:
     """A unit vector for each length of n-gram, end to end."""
-    vector = {}
+    vector: dict[Ngram, float] = {}
     for length in range(1, _LONGEST + 1):
         counts = Counter(zip(*(words[at:] for at in range(length)), strict=False))
         values = {ngram: count * _rarity(ngram) for ngram, count in counts.items()}

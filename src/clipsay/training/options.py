@@ -44,7 +44,9 @@ def run_config(
             base = base.model_copy(update={"recipe": recipe})
         return base.with_changes(changes)
 
-    config = nearest_to_runs(output, [from_presets(PRESETS), from_presets(FORMER_PRESETS)])
+    current = from_presets(PRESETS)
+    if (config := nearest_to_runs(output, [current, from_presets(FORMER_PRESETS)])) != current:
+        notice(f"{output}: going on with the preset as it was in 0.1.0.")
     if start and _backbones(config.recipe) != _backbones(start.config.recipe):
         raise UsageError("--from: a model keeps the backbones that it was trained on")
     if not (config.recipe.streams or features):
@@ -64,12 +66,14 @@ def _backbones(recipe: Recipe) -> object:
 def _continuing(
     model: ModelConfig, name: str | None, presets: Mapping[str, RunConfig]
 ) -> RunConfig:
-    """The model's own settings, with the optimiser of the preset that is most like it."""
+    """The model's own settings, with the optimiser of the preset of its recipe, or the gentlest."""
     offered = [preset(name, presets)] if name else presets.values()
     alike = [each for each in offered if each.network.architecture == model.network.architecture]
     if not alike:
         raise UsageError(f"--preset {name}: the model is a {model.network.architecture} model")
-    nearest = max(alike, key=lambda each: each.recipe == model.recipe)
+    nearest = min(
+        alike, key=lambda each: (each.recipe != model.recipe, each.training.learning_rate)
+    )
     return RunConfig(
         recipe=model.recipe,
         network=model.network.for_finetuning(),

@@ -108,7 +108,7 @@ def _deferred(
         layers[weight] = _SumGradients.apply(weight, bias, layer), layer  # type: ignore[no-untyped-call]
     axes = inputs.shape if kind is _Embedding else inputs.shape[:-1]
     outputs: Tensor = _Use.apply(inputs.flatten(0, len(axes) - 1), *layers[weight])  # type: ignore[no-untyped-call]
-    return outputs.unflatten(0, axes) if len(axes) > 1 else outputs
+    return outputs.view(*axes, -1) if len(axes) > 1 else outputs
 
 
 def step_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
