@@ -60,7 +60,8 @@ def settings(backbone):
         f"{stream}.backbone={json.dumps({'name': str(backbone), 'size': 32})}"
         for stream in ("appearance", "motion", "object")
     )
-    small = ["width=48", "dropout=0", "learning_rate=0.01", "epochs=20", "patience=20"]
+    small = ["frames=4", "beam=3", "width=48", "dropout=0", "learning_rate=0.01"]
+    small += ["epochs=20", "patience=20"]
     changes = [word for change in [*backbones, *small] for word in ("--set", change)]
     return ["--preset", "thvc-quick", *changes]
 
